@@ -1,0 +1,183 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! Prints the shutdown table on the console as the kernel stops.
+//!
+//! The reboot notifier prints the first rows, so that they are out before a driver can hang. The
+//! console is still asynchronous then, and too many would overrun the kernel log; so the rest come
+//! from the dumper, the last hook, where every line is written before the next.
+
+use crate::control::Control;
+use crate::event::{Stored, RECORD_MAX};
+use crate::kind::Kind;
+use crate::log::{self, Clock, Losses, Row};
+use crate::recorder::Recorder;
+use crate::room::Phase;
+use crate::sys::reboot::{Farewell, LastWords};
+use crate::sys::{lock::TryLock, params::Setting, print::console, word::Word};
+use crate::table::Found;
+use crate::text::Line;
+use kernel::{prelude::*, sync::Arc};
+
+const NOTIFIER_ROWS_MAX: usize = 200;
+/// With the lines around them, this leaves a panic's backtrace on the screen and in pstore.
+const EMERGENCY_ROWS_MAX: usize = 7;
+
+pub(crate) struct Dump {
+    control: Arc<Control>,
+    progress: TryLock<Progress>,
+    /// The probes' misses when reboot(2) was called. The dumper cannot take their lock.
+    missed: Word,
+    finished: Word,
+}
+
+impl Dump {
+    pub(crate) fn new(control: Arc<Control>) -> Result<Arc<Self>> {
+        let dump = Self { control, progress: TryLock::default(), missed: Word::new(0), finished: Word::new(0) };
+        Ok(Arc::new(dump, GFP_KERNEL)?)
+    }
+
+    fn finish(&self, progress: &mut Progress, rows_max: usize) {
+        let recorder = &self.control.recorder;
+        progress.open();
+        let mut waiting = 0usize;
+        progress.clone().advance(recorder, Reach::End, |_| waiting += 1);
+        let mut skip = waiting.saturating_sub(rows_max);
+        if skip > 0 {
+            console(format_args!("({skip} earlier rows are not shown)"));
+        }
+        progress.advance(recorder, Reach::End, |row| match skip.checked_sub(1) {
+            Some(fewer) => skip = fewer,
+            None => console(format_args!("{row}")),
+        });
+        console(format_args!("{}", progress.clock));
+
+        let mut losses = Losses { missed: self.missed.get(), dropped: progress.unfinished, overwritten: 0 };
+        for &room in Phase::Shutdown.log_rooms() {
+            recorder.with_table(room, |table| losses.add(&table.tally()));
+        }
+        if losses.any() {
+            console(format_args!("{losses}"));
+        }
+    }
+}
+
+impl Farewell for Dump {
+    fn rebooting(&self, action: &'static str) {
+        let recorder = &self.control.recorder;
+        recorder.enter_final_shutdown();
+        recorder.milestone(Kind::Stage, action.as_bytes());
+        if Setting::ShutdownTrace.is_on() {
+            self.progress.try_with(|progress| {
+                progress.open();
+                progress.advance(recorder, Reach::Rows(NOTIFIER_ROWS_MAX), |row| console(format_args!("{row}")));
+            });
+        }
+        self.missed.set(self.control.probes().missed());
+        self.control.follow_phase();
+    }
+
+    fn stopping(&self, why: LastWords<'_>) {
+        // A panic that restarts the machine comes here twice.
+        if self.finished.add(1) != 0 {
+            return;
+        }
+        let recorder = &self.control.recorder;
+        recorder.enter_final_shutdown();
+        let (stage, rows_max): ([&[u8]; 2], _) = match why {
+            LastWords::Shutdown => ([b"kernel stops", b""], usize::MAX),
+            LastWords::EmergencyRestart => ([b"emergency restart", b""], EMERGENCY_ROWS_MAX),
+            LastWords::Panic(message) => ([b"panic: ", message.trim_ascii()], EMERGENCY_ROWS_MAX),
+        };
+        recorder.milestone(Kind::Stage, &Line::<136>::joined(&stage));
+        if Setting::ShutdownTrace.is_on()
+            && self.progress.try_with(|progress| self.finish(progress, rows_max)).is_none()
+        {
+            // The panic stopped the notifier halfway.
+            self.finish(&mut Progress::default(), rows_max);
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Reach {
+    /// Stop after about so many rows, or at one that is still being written.
+    Rows(usize),
+    /// Go to the end. A row that is still being written is lost: its CPU may have been stopped.
+    End,
+}
+
+/// How far the table has been printed. It needs no allocation and no sorting.
+#[derive(Clone, Default)]
+struct Progress {
+    opened: bool,
+    /// The next ticket in each of the phase's rooms.
+    cursors: [u64; 4],
+    clock: Clock,
+    /// The latest row if the threshold hid it: its record, `msecs` and `delta`.
+    hidden: Option<(Line<RECORD_MAX>, u64, u64)>,
+    unfinished: u64,
+}
+
+impl Progress {
+    fn open(&mut self) {
+        if !core::mem::replace(&mut self.opened, true) {
+            match Setting::ShutdownTraceThreshold.get() {
+                0 => console(format_args!("shutdown table")),
+                threshold => console(format_args!("shutdown table (threshold {threshold} ms)")),
+            }
+            console(format_args!("{}", log::HEADER));
+        }
+    }
+
+    /// Passes the rows that are due to `show`.
+    fn advance(&mut self, recorder: &Recorder, reach: Reach, mut show: impl FnMut(&Row<'_>)) {
+        let threshold = u64::from(Setting::ShutdownTraceThreshold.get());
+        let mut copy = [0; RECORD_MAX];
+        let mut shown = 0;
+        while !matches!(reach, Reach::Rows(max) if shown >= max) {
+            let Some(event) = self.next_event(recorder, reach, &mut copy) else {
+                return;
+            };
+            let row = self.clock.row(event);
+            if row.delta < threshold {
+                self.hidden = Some((Line::joined(&[event.bytes]), row.msecs, row.delta));
+                continue;
+            }
+            if let Some((landmark, msecs, delta)) = self.hidden.take() {
+                Stored::decode(&landmark).inspect(|&event| show(&Row { event, msecs, delta }));
+                shown += 1;
+            }
+            show(&row);
+            shown += 1;
+        }
+    }
+
+    /// Takes the earliest of the events at the cursors.
+    fn next_event<'a>(&mut self, recorder: &Recorder, reach: Reach, copy: &'a mut [u8]) -> Option<Stored<'a>> {
+        let mut earliest = None;
+        for (&room, cursor) in Phase::Shutdown.log_rooms().iter().zip(&mut self.cursors) {
+            let tickets = recorder.with_table(room, |table| table.tickets())?;
+            *cursor = tickets.start.max(*cursor);
+            while *cursor < tickets.end {
+                let mut time = [0; 8];
+                match recorder.with_table(room, |table| table.read(*cursor, &mut time))? {
+                    Found::Record => {
+                        let time = u64::from_le_bytes(time);
+                        if earliest.as_ref().is_none_or(|&(best, _, _)| time < best) {
+                            earliest = Some((time, room, cursor));
+                        }
+                        break;
+                    }
+                    Found::Unfinished if reach != Reach::End => return None,
+                    Found::Unfinished => self.unfinished += 1,
+                    Found::Dropped | Found::Overwritten => {}
+                }
+                *cursor += 1;
+            }
+        }
+        let (_, room, cursor) = earliest?;
+        recorder.with_table(room, |table| table.read(*cursor, copy));
+        *cursor += 1;
+        Stored::decode(copy)
+    }
+}

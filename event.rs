@@ -1,0 +1,156 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! The record that every event is stored as.
+//!
+//! In words: the time, a header, the kind's numbers, its name, and its text. A slot that is too
+//! short costs the end of the text, and the record says so.
+
+use crate::kind::Kind;
+use crate::table::{Record, SlotWriter};
+use crate::text::{self, ELLIPSIS};
+
+/// The longest text, in bytes.
+pub(crate) const TEXT_MAX: usize = 127;
+/// The longest name, in bytes.
+pub(crate) const NAME_MAX: usize = 48;
+/// No record is longer than this many bytes.
+pub(crate) const RECORD_MAX: usize = 26 * 8;
+
+/// The words of a record with so many numbers, and bytes of name and text.
+pub(crate) const fn words(numbers: usize, name: usize, text: usize) -> usize {
+    2 + numbers + name.div_ceil(8) + text.div_ceil(8)
+}
+
+/// A run of bits in the header.
+struct Bits {
+    shift: u32,
+    width: u32,
+}
+
+impl Bits {
+    #[inline(always)]
+    const fn pack(&self, value: u64) -> u64 {
+        (value & ((1 << self.width) - 1)) << self.shift
+    }
+
+    const fn unpack(&self, header: u64) -> u64 {
+        (header >> self.shift) & ((1 << self.width) - 1)
+    }
+}
+
+const TID: Bits = Bits { shift: 0, width: 24 };
+const CPU: Bits = Bits { shift: 24, width: 16 };
+const KIND: Bits = Bits { shift: 40, width: 8 };
+const NAME_LEN: Bits = Bits { shift: 48, width: 8 };
+const TEXT_LEN: Bits = Bits { shift: 56, width: 7 };
+const CUT: Bits = Bits { shift: 63, width: 1 };
+
+/// When and where something happened.
+#[derive(Clone, Copy, Default, PartialEq, Debug)]
+#[repr(C)]
+pub(crate) struct Origin {
+    /// `CLOCK_MONOTONIC`, in nanoseconds.
+    pub(crate) time: u64,
+    pub(crate) cpu: u32,
+    pub(crate) tid: u32,
+}
+
+/// An event on its way into a table.
+pub(crate) struct Event<'a> {
+    pub(crate) origin: Origin,
+    pub(crate) kind: Kind,
+    /// As many as the kind's schema has.
+    pub(crate) numbers: &'a [u64],
+    pub(crate) name: &'a [u8],
+    pub(crate) text: &'a [u8],
+}
+
+impl Record for Event<'_> {
+    #[inline(always)]
+    fn encode(&self, slot: &mut SlotWriter<'_>) {
+        let room = slot.bytes_left().saturating_sub(8 * words(self.numbers.len(), 0, 0));
+        let mut name = self.name;
+        if name.len() > room.min(NAME_MAX) {
+            name = text::prefix(name, room.min(NAME_MAX));
+        }
+        let room = room.saturating_sub(name.len().wrapping_add(7) & !7).min(TEXT_MAX);
+        let cut = self.text.len() > room;
+        let mut text = self.text;
+        if cut {
+            text = text::prefix(text, room.saturating_sub(ELLIPSIS.len()));
+        }
+
+        slot.put(self.origin.time);
+        slot.put(
+            TID.pack(self.origin.tid.into())
+                | CPU.pack(self.origin.cpu.into())
+                | KIND.pack(self.kind as u64)
+                | NAME_LEN.pack(name.len() as u64)
+                | TEXT_LEN.pack(text.len() as u64)
+                | CUT.pack(cut.into()),
+        );
+        for &number in self.numbers {
+            slot.put(number);
+        }
+        slot.put_bytes(name);
+        slot.put_bytes(text);
+    }
+}
+
+/// An event read back from a table.
+#[derive(Clone, Copy)]
+pub(crate) struct Stored<'a> {
+    pub(crate) origin: Origin,
+    pub(crate) kind: Kind,
+    numbers: &'a [u8],
+    pub(crate) name: &'a [u8],
+    pub(crate) text: &'a [u8],
+    cut: bool,
+    /// The part of the slot that the record fills.
+    pub(crate) bytes: &'a [u8],
+}
+
+impl<'a> Stored<'a> {
+    /// Reads the record at the start of `slot`, whatever its bytes are.
+    pub(crate) fn decode(slot: &'a [u8]) -> Option<Self> {
+        let header = word(slot, 1)?;
+        let kind = Kind::from_number(KIND.unpack(header))?;
+        let count = kind.schema().numbers.len();
+        let name_len = NAME_LEN.unpack(header) as usize;
+        let text_len = TEXT_LEN.unpack(header) as usize;
+        let part = |word: usize, len: usize| slot.get(word * 8..word * 8 + len);
+
+        // A task's name is stored as the kernel keeps it, with NULs up to 16 bytes.
+        let mut name = part(words(count, 0, 0), name_len)?;
+        while let [rest @ .., 0] = name {
+            name = rest;
+        }
+        Some(Self {
+            origin: Origin { time: word(slot, 0)?, cpu: CPU.unpack(header) as u32, tid: TID.unpack(header) as u32 },
+            kind,
+            numbers: part(2, count * 8)?,
+            name,
+            text: part(words(count, name_len, 0), text_len)?,
+            cut: CUT.unpack(header) != 0,
+            bytes: part(0, 8 * words(count, name_len, text_len))?,
+        })
+    }
+
+    pub(crate) fn number(&self, index: usize) -> u64 {
+        word(self.numbers, index).unwrap_or(0)
+    }
+
+    /// What follows the text: dots if it was cut.
+    pub(crate) fn ellipsis(&self) -> &'static str {
+        if self.cut {
+            ELLIPSIS
+        } else {
+            ""
+        }
+    }
+}
+
+/// The word at `index` of a copied record.
+pub(crate) fn word(bytes: &[u8], index: usize) -> Option<u64> {
+    Some(u64::from_le_bytes(*bytes.get(index.checked_mul(8)?..)?.first_chunk()?))
+}

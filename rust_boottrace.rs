@@ -1,0 +1,62 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! Records why a boot or a shutdown was slow. Documentation/architecture.rst is the map.
+
+#![deny(unsafe_code)]
+#![deny(clippy::indexing_slicing, clippy::unwrap_used, clippy::expect_used, clippy::panic)]
+
+mod control;
+mod dump;
+mod event;
+mod kind;
+mod knob;
+mod log;
+mod marker;
+mod readers;
+mod recorder;
+mod room;
+mod snapshot;
+mod source;
+#[allow(unsafe_code)]
+mod sys;
+mod sysfs;
+mod table;
+mod text;
+mod trace;
+mod views;
+
+use control::Control;
+use dump::Dump;
+use kernel::prelude::*;
+use recorder::Recorder;
+use sys::{exports::Exports, procfs::ProcDirectory, reboot::RebootHooks};
+
+module! {
+    type: Boottrace,
+    name: "boottrace",
+    description: "Boot and shutdown tracing",
+    license: "GPL",
+}
+
+const NAME: &[u8] = b"boottrace";
+
+/// The parts, in the order that they stop in. They start in the reverse order.
+struct Boottrace {
+    _knobs: sysfs::Knobs,
+    _reports: ProcDirectory,
+    _dump: RebootHooks<Dump>,
+    _exports: Exports,
+}
+
+impl kernel::Module for Boottrace {
+    fn init(_: &'static ThisModule) -> Result<Self> {
+        let recorder = Recorder::new()?;
+        let control = Control::new(recorder.clone())?;
+        let exports = Exports::new(recorder);
+        let dump = RebootHooks::new(Dump::new(control.clone())?)?;
+        let mut reports = ProcDirectory::new(c"boottrace")?;
+        reports.add(c"log", &control, views::log)?;
+        reports.add(c"events", &control, views::events)?;
+        Ok(Self { _knobs: sysfs::register(&control)?, _reports: reports, _dump: dump, _exports: exports })
+    }
+}

@@ -1,0 +1,62 @@
+# shellcheck shell=bash disable=SC2034
+# Settings and helpers that the set-up scripts share.
+
+SUITE=trixie
+# The one place that names the kernel series. Its newest point release is found at set-up.
+SERIES=${SERIES:-7.3}
+FLAVOUR=${FLAVOUR:-cloud-amd64}
+
+CHECKOUT=$(realpath "$(dirname "${BASH_SOURCE[0]}")/../..")
+CACHE=${XDG_CACHE_HOME:-$HOME/.cache}/boottrace
+
+progress() { printf '==> %s\n' "$*" >&2; }
+
+die() {
+	printf 'boottrace: %s\n' "$1" >&2
+	shift
+	[ $# -eq 0 ] || printf '  %s\n' "$@" >&2
+	exit 2
+}
+
+as_root() {
+	if [ "$(id -u)" -eq 0 ]; then
+		"$@"
+	elif command -v sudo >/dev/null; then
+		sudo "$@"
+	else
+		die "\`$1\` needs root, and sudo is not installed." "Install sudo, or run this once as root."
+	fi
+}
+
+# fingerprint TEXT...: a short name that changes when the text does.
+fingerprint() { printf '%s\n' "$@" | sha256sum | cut -c1-10; }
+
+# cached DIR COMMAND...: unless DIR is complete, have COMMAND fill it.
+# An interrupted run starts again, and concurrent runs wait for the first.
+cached() {
+	local dir=$1
+	shift
+	[ ! -e "$dir/.complete" ] || return 0
+	mkdir -p "$(dirname "$dir")"
+	(
+		flock 9
+		[ ! -e "$dir/.complete" ] || exit 0
+		rm -rf "$dir"
+		mkdir "$dir"
+		"$@" >&2
+		touch "$dir/.complete"
+	) 9>"$dir.lock"
+}
+
+# logged FILE COMMAND...: run COMMAND with a dot every few seconds, and show its output only if it fails.
+logged() {
+	local log=$1 status=0 ticker
+	shift
+	while sleep 5; do printf .; done >&2 9>&- &
+	ticker=$!
+	"$@" >"$log" 2>&1 || status=$?
+	kill "$ticker"
+	echo >&2
+	[ "$status" -eq 0 ] || tail -n 30 "$log" >&2
+	return "$status"
+}

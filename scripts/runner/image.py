@@ -1,0 +1,73 @@
+"""Builds what a guest boots from. An image is kept for as long as its inputs stay the same."""
+
+import fcntl
+import hashlib
+import os
+import shutil
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from .host import CACHE, SCRIPTS, in_sdk, output_of
+from .options import Options
+
+IMAGES = CACHE / "images"
+IMAGES_KEPT = 12
+
+
+@dataclass
+class Image:
+    kernel: Path
+    initramfs: Path
+    disk: Path | None
+
+
+def digest(settings: object, paths: list[Path]) -> str:
+    state = hashlib.sha256(repr(settings).encode())
+    for top in paths:
+        for path in [top, *sorted(top.rglob("*"))]:
+            state.update(os.fsencode(f"{path.relative_to(top)} {path.lstat().st_mode}\0"))
+            if path.is_symlink():
+                state.update(os.fsencode(os.readlink(path)))
+            elif path.is_file():
+                state.update(path.read_bytes())
+    return state.hexdigest()[:16]
+
+
+def prune() -> None:
+    """Removes the images that were used longest ago, but none that a running guest may need."""
+    images = sorted((path for path in IMAGES.iterdir() if path.is_dir()), key=os.path.getmtime)
+    for image in images[:-IMAGES_KEPT]:
+        if os.path.getmtime(image) < time.time() - 600:
+            shutil.rmtree(image, ignore_errors=True)
+            image.with_suffix(".lock").unlink(missing_ok=True)
+
+
+def build(options: Options) -> Image:
+    kernel = Path(output_of("stock-kernel"))
+    builds = [output_of("stock-module"), *(output_of("stock-module", source) for source in options.module)]
+    modules = [module for build in builds for module in sorted(Path(build).rglob("*.ko"))]
+    base = output_of("guest-root") if options.guest == "debian" else ""
+    layout = "busybox" if not base else "diskless" if options.diskless else "disk"
+
+    recipe = [SCRIPTS / name for name in ("guest", "systemd", "initramfs-tools", "install-boot-files", "guest-image")]
+    settings = (layout, base, options.no_load, (kernel / "release").read_text(), [module.name for module in modules])
+    image = IMAGES / digest(settings, [*recipe, *modules, *options.overlay])
+    IMAGES.mkdir(parents=True, exist_ok=True)
+    with image.with_suffix(".lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not (image / "complete").exists():
+            print(f"==> Making the {options.guest} guest's image", file=sys.stderr)
+            shutil.rmtree(image, ignore_errors=True)
+            # Inputs are copied first, because the SDK does not see the whole host.
+            (image / "modules").mkdir(parents=True)
+            for module in modules:
+                shutil.copy(module, image / "modules")
+            for number, overlay in enumerate(options.overlay):
+                shutil.copytree(overlay, image / f"overlay-{number:03}", symlinks=True)
+            in_sdk('scripts/guest-image "$@"', image, layout, "no" if options.no_load else "yes", kernel, base)
+            (image / "complete").touch()
+            prune()
+        os.utime(image)
+    return Image(kernel / "vmlinuz", image / "initramfs", image / "disk" if layout == "disk" else None)

@@ -1,0 +1,89 @@
+"""The command line of scripts/vm."""
+
+import argparse
+import os
+import re
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass
+class Options:
+    script: bytes | None
+    guest: str
+    kernel: str
+    append: list[str]
+    cpus: int
+    memory: str | None
+    timeout: float | None
+    icount: bool
+    diskless: bool
+    no_load: bool
+    expect: str | None
+    overlay: list[Path]
+    module: list[Path]
+    boots: int
+    reset_after: float | None
+    console: Path | None
+    out: Path | None
+
+
+def script(argument: str) -> bytes:
+    if argument == "-":
+        text = sys.stdin.buffer.read()
+    elif os.path.exists(argument) or re.fullmatch(r"\S*/\S*|\S+\.sh", argument):
+        try:
+            text = Path(argument).read_bytes()
+        except OSError as error:
+            raise argparse.ArgumentTypeError(f"cannot read {argument}: {error.strerror}")
+    else:
+        text = os.fsencode(argument)
+    if text.startswith(b"\x7fELF"):
+        return text
+    text = text.removeprefix("\ufeff".encode()).replace(b"\r\n", b"\n")
+    return text if text.startswith(b"#!") else b"#!/bin/sh\n" + text
+
+
+def directory(argument: str) -> Path:
+    if not os.path.isdir(argument):
+        raise argparse.ArgumentTypeError(f"{argument} is not a directory")
+    return Path(argument).resolve()
+
+
+def count(argument: str) -> int:
+    if not argument.isdecimal() or int(argument) == 0:
+        raise argparse.ArgumentTypeError(f"{argument} is not a number above 0")
+    return int(argument)
+
+
+def parse() -> Options:
+    parser = argparse.ArgumentParser(
+        prog="scripts/vm",
+        description="Run SCRIPT as root in a guest that has boottrace.ko loaded, then reboot the guest.",
+        epilog="The exit status is SCRIPT's, or 125 if the guest itself failed.",
+    )
+    add = parser.add_argument
+    add("script", metavar="SCRIPT", nargs="?", type=script, help="a file, - or shell commands; without one, a shell")
+    add("--guest", choices=["busybox", "debian"], default="busybox",
+        help="busybox in an initramfs (default), or Debian with systemd and initramfs-tools")
+    add("--kernel", choices=["stock"], default="stock", help="Debian's own kernel")
+    add("--append", metavar="ARGS", action="append", default=[], help="add to the kernel's command line")
+    add("--cpus", metavar="N", type=count, default=2, help="default: 2")
+    add("--memory", metavar="SIZE", help="default: 1G, or 2G with --diskless")
+    add("--timeout", metavar="SECONDS", type=float, help="for the whole run; default: 300 for each boot")
+    add("--icount", action="store_true", help="one CPU, and a guest nanosecond is one instruction")
+    add("--diskless", action="store_true", help="keep the Debian root in RAM, for repeatable timing")
+    add("--no-load", action="store_true", help="leave boottrace.ko unloaded")
+    add("--expect", choices=["panic", "hang"], help="that ending is a success, and its absence a failure")
+    add("--overlay", metavar="DIR", type=directory, action="append", default=[],
+        help="copy DIR over the guest's root, before its initramfs is made")
+    add("--module", metavar="DIR", type=directory, action="append", default=[],
+        help="also build the Kbuild module in DIR, for modprobe")
+    add("--boots", metavar="N", type=count, default=1,
+        help="allow N boots with RAM and disk kept; SCRIPT runs in each, with $BOOT from 1")
+    add("--reset-after", metavar="SECONDS", type=float,
+        help="press the reset button that long after SCRIPT ends, if the guest is still up")
+    add("--console", metavar="FILE", type=Path, help="save the serial console")
+    add("--out", metavar="DIR", type=Path, help="bring back what SCRIPT leaves in $OUT")
+    return Options(**vars(parser.parse_args()))

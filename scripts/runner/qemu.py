@@ -1,0 +1,101 @@
+"""A QEMU process, and the channels to its guest."""
+
+import json
+import os
+import select
+import socket
+import subprocess
+import time
+from pathlib import Path
+
+from .host import CHECKOUT, SCRIPTS, GuestFailed
+from .image import Image
+from .options import Options
+
+
+def accelerator(options: Options) -> list[str]:
+    if options.icount:
+        return ["-accel", "tcg", "-icount", "shift=0,sleep=off", "-rtc", "base=2026-01-01,clock=vm", "-smp", "1"]
+    # Nested KVM is often missing a part or slower than emulation, so there it is used only on request.
+    nested = "hypervisor" in Path("/proc/cpuinfo").read_text()
+    use_kvm = os.environ.get("BOOTTRACE_KVM", "0" if nested else "1") == "1" and os.access("/dev/kvm", os.W_OK)
+    return [*(["-accel", "kvm"] if use_kvm else []), "-accel", "tcg", "-smp", str(options.cpus)]
+
+
+def arguments(options: Options, image: Image, work: Path) -> list[str]:
+    command_line = ["console=ttyS0", "loglevel=5", "panic=-1", *(["root=/dev/vda"] if image.disk else [])]
+    console = "file,path=/dev/null" if options.script is not None else "stdio,signal=off"
+    return [
+        "qemu-system-x86_64", "-nodefaults", "-no-user-config", "-display", "none", "-no-shutdown",
+        *accelerator(options),
+        "-m", options.memory or ("2G" if options.diskless else "1G"),
+        "-kernel", str(image.kernel), "-initrd", str(image.initramfs),
+        "-append", " ".join(command_line + options.append),
+        *(["-drive", f"file={image.disk},format=raw,if=virtio,snapshot=on"] if image.disk else []),
+        "-chardev", f"{console},id=console,logfile={work}/console,logappend=on", "-serial", "chardev:console",
+        "-serial", f"file:{work}/output",
+        "-serial", f"unix:{work}/guest",
+        "-qmp", f"unix:{work}/monitor",
+    ]
+
+
+class Channel:
+    """A socket that QEMU connects to, and what has arrived on it."""
+
+    def __init__(self, path: Path) -> None:
+        self.socket = socket.socket(socket.AF_UNIX)
+        self.socket.bind(str(path))
+        self.socket.listen()
+        self.received = bytearray()
+
+    def accept(self, qemu: "subprocess.Popen[bytes]") -> None:
+        while not select.select([self.socket], [], [], 0.1)[0]:
+            if qemu.poll() is not None:
+                raise GuestFailed("QEMU did not start")
+        with self.socket as listener:
+            self.socket = listener.accept()[0]
+
+    def take(self, length: int) -> bytes:
+        taken = bytes(self.received[:length])
+        del self.received[:length]
+        return taken
+
+    def line(self) -> bytes:
+        return self.take(self.received.find(b"\n") + 1)
+
+
+class Qemu:
+    def __init__(self, options: Options, image: Image, work: Path) -> None:
+        self.guest = Channel(work / "guest")
+        self.monitor = Channel(work / "monitor")
+        for name in ("console", "output"):
+            (work / name).touch()
+        self.console = (work / "console").open("rb")
+        self.output = (work / "output").open("rb")
+        quiet = subprocess.DEVNULL if options.script is not None else None
+        self.process = subprocess.Popen([str(SCRIPTS / "sdk"), *arguments(options, image, work)],
+                                        stdin=quiet, stdout=quiet, cwd=CHECKOUT)
+        self.monitor.accept(self.process)
+        self.guest.accept(self.process)
+        self.command("qmp_capabilities")
+
+    def command(self, name: str) -> None:
+        self.monitor.socket.sendall(json.dumps({"execute": name}).encode())
+
+    def events(self) -> list[str]:
+        """Waits a moment for messages, and returns the names of QEMU's own."""
+        time.sleep(0.02)
+        for channel in (self.guest, self.monitor):
+            while select.select([channel.socket], [], [], 0)[0]:
+                received = channel.socket.recv(1 << 20)
+                if not received:
+                    raise GuestFailed("QEMU ended")
+                channel.received += received
+        return [json.loads(line).get("event", "") for line in iter(self.monitor.line, b"")]
+
+    def stop(self) -> None:
+        try:
+            self.command("quit")
+            self.process.wait(5)
+        except (OSError, subprocess.TimeoutExpired):
+            self.process.kill()

@@ -1,0 +1,82 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! Large allocations, which fail quietly rather than warn.
+
+use super::word::Word;
+use core::{fmt, ops::Deref, ptr::NonNull};
+use kernel::{alloc::Flags, prelude::*};
+
+extern "C" {
+    fn bt_zeroed_pages(bytes: usize) -> *mut c_void;
+    fn vfree(memory: *const c_void);
+}
+
+/// Zeroed words for a table.
+///
+/// # Invariants
+///
+/// It owns the `vmalloc` memory that it points to.
+pub(crate) struct Words(NonNull<[Word]>);
+
+// SAFETY: `Word` is `Send` and `Sync`, and any thread may free the memory.
+unsafe impl Send for Words {}
+// SAFETY: As above.
+unsafe impl Sync for Words {}
+
+impl Words {
+    pub(crate) fn zeroed(count: usize) -> Result<Self> {
+        let bytes = count.checked_mul(size_of::<Word>()).ok_or(ENOMEM)?;
+        // SAFETY: It has no preconditions.
+        let start = NonNull::new(unsafe { bt_zeroed_pages(bytes.max(1)) }).ok_or(ENOMEM)?;
+        // INVARIANT: The memory is new, and zero is a valid `Word`.
+        Ok(Self(NonNull::slice_from_raw_parts(start.cast(), count)))
+    }
+}
+
+impl Deref for Words {
+    type Target = [Word];
+
+    #[inline(always)]
+    fn deref(&self) -> &[Word] {
+        // SAFETY: By the invariant.
+        unsafe { self.0.as_ref() }
+    }
+}
+
+impl Drop for Words {
+    fn drop(&mut self) {
+        // SAFETY: By the invariant.
+        unsafe { vfree(self.0.as_ptr().cast()) }
+    }
+}
+
+/// The flags for a reader's buffers.
+pub(crate) fn reader_flags() -> Flags {
+    GFP_KERNEL | __GFP_NOWARN
+}
+
+/// Text that grows. Writing to it fails when memory runs out.
+#[derive(Default)]
+pub(crate) struct Text(KVVec<u8>);
+
+impl Text {
+    pub(crate) fn written_by(write: impl FnOnce(&mut Self) -> fmt::Result) -> Result<Self> {
+        let mut text = Self::default();
+        write(&mut text).map_err(|_| ENOMEM)?;
+        Ok(text)
+    }
+}
+
+impl fmt::Write for Text {
+    fn write_str(&mut self, text: &str) -> fmt::Result {
+        self.0.extend_from_slice(text.as_bytes(), reader_flags()).map_err(|_| fmt::Error)
+    }
+}
+
+impl Deref for Text {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        &self.0
+    }
+}

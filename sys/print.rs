@@ -1,0 +1,32 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! Lines for the kernel log.
+
+use core::fmt::Arguments;
+use kernel::prelude::*;
+
+extern "C" {
+    fn bt_may_complain() -> bool;
+}
+
+/// Prints a line that reaches the console under `quiet`.
+pub(crate) fn console(line: Arguments<'_>) {
+    pr_err!("{}\n", line);
+}
+
+pub(crate) fn info(line: Arguments<'_>) {
+    pr_info!("{}\n", line);
+}
+
+pub(crate) fn warning(line: Arguments<'_>) {
+    pr_warn!("{}\n", line);
+}
+
+/// Logs why a request is refused, at a limited rate, and passes `error` on.
+pub(crate) fn refusal(error: Error, cause: Arguments<'_>) -> Error {
+    // SAFETY: It has no preconditions.
+    if unsafe { bt_may_complain() } {
+        warning(cause);
+    }
+    error
+}

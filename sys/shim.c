@@ -1,0 +1,90 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The parameters, and the macros and inline functions that Rust cannot call.
+ * This file and the other shims only forward: every decision is made in Rust.
+ */
+#include <linux/kallsyms.h>
+#include <linux/module.h>
+#include <linux/ratelimit.h>
+#include <linux/sched/signal.h>
+#include <linux/security.h>
+#include <linux/timekeeping.h>
+#include <linux/utsname.h>
+#include <linux/vmalloc.h>
+
+#include "shim.h"
+
+#define PARAMETER(ctype, type, name, value, mode, description)	\
+	extern ctype bt_##name;					\
+	ctype bt_##name = value;				\
+	module_param_named(name, bt_##name, type, mode);	\
+	MODULE_PARM_DESC(name, description " (default: " #value ")")
+
+PARAMETER(int, bint, enabled, 1, 0644, "Record events");
+PARAMETER(int, bint, dotrace_kernel, 1, 0644, "Record what the kernel does");
+PARAMETER(int, bint, dotrace_user, 1, 0644, "Accept markers from user space");
+PARAMETER(int, bint, dotrace_debugging, 0, 0644, "Echo each marker to the kernel log");
+PARAMETER(int, bint, shutdown_trace, 1, 0644, "Print the shutdown table on the console");
+PARAMETER(unsigned int, uint, shutdown_trace_threshold, 0, 0644, "Print only rows with a delta of so many ms");
+PARAMETER(long, long, table_size, 3000, 0444, "Markers in the boot table, 500 to 1000000");
+PARAMETER(char *, charp, probes, "", 0444, "Functions to probe, as name or module:name, with commas between");
+
+struct bt_here {
+	u64 time;
+	u32 cpu;
+	u32 tid;
+	struct task_struct *task;
+};
+
+SHIM(void, bt_here, struct bt_here *here)
+{
+	here->task = in_task() ? current : NULL;
+	here->tid = here->task ? here->task->pid : 0;
+	here->cpu = raw_smp_processor_id();
+	here->time = ktime_get_mono_fast_ns();
+}
+
+SHIM(u64, bt_fetch_add, atomic64_t *word, u64 value) { return raw_atomic64_fetch_add_relaxed(value, word); }
+SHIM(void, bt_sub_release, atomic64_t *word, u64 value) { raw_atomic64_fetch_sub_release(value, word); }
+SHIM(u64, bt_cmpxchg, atomic64_t *word, u64 old, u64 new) { return raw_atomic64_cmpxchg(word, old, new); }
+SHIM(u64, bt_load_acquire, const atomic64_t *word) { return raw_atomic64_read_acquire(word); }
+SHIM(void, bt_smp_rmb, void) { smp_rmb(); }
+SHIM(void, bt_smp_wmb, void) { smp_wmb(); }
+
+SHIM(void, bt_rcu_enter, void) { rcu_read_lock_sched_notrace(); }
+SHIM(void, bt_rcu_leave, void) { rcu_read_unlock_sched_notrace(); }
+SHIM(void, bt_cond_resched, void) { cond_resched(); }
+
+SHIM(void *, bt_zeroed_pages, size_t bytes)
+{
+	return __vmalloc(bytes, GFP_KERNEL | __GFP_ZERO | __GFP_RETRY_MAYFAIL | __GFP_NOWARN);
+}
+
+SHIM(bool, bt_may_complain, void)
+{
+	static DEFINE_RATELIMIT_STATE(state, DEFAULT_RATELIMIT_INTERVAL, DEFAULT_RATELIMIT_BURST);
+
+	return ___ratelimit(&state, KBUILD_MODNAME);
+}
+
+static_assert(KSYM_SYMBOL_LEN <= 704, "TEXT_MAX in sys/symbol.rs is too small");
+
+SHIM(int, bt_kprobes_locked_down, void) { return security_locked_down(LOCKDOWN_KPROBES); }
+SHIM(const char *, bt_kernel_release, void) { return init_utsname()->release; }
+
+/* include/boottrace.h */
+
+void bt_api_mark(const char *text, size_t length);
+
+__printf(1, 2) SHIM(void, boottrace, const char *format, ...)
+{
+	char text[192];
+	va_list arguments;
+	size_t length;
+
+	va_start(arguments, format);
+	length = vscnprintf(text, sizeof(text), format, arguments);
+	va_end(arguments);
+	bt_api_mark(text, length);
+}
+EXPORT_SYMBOL_GPL(boottrace);

@@ -1,0 +1,47 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! The names of kernel addresses.
+
+use kernel::prelude::*;
+
+extern "C" {
+    fn sprint_symbol(buffer: *mut c_char, address: usize) -> c_int;
+}
+
+/// The kernel's `KSYM_SYMBOL_LEN`, rounded up.
+const TEXT_MAX: usize = 704;
+
+/// Room for [`Symbol::at`] to work in.
+pub(crate) struct SymbolBuffer([u8; TEXT_MAX]);
+
+impl SymbolBuffer {
+    pub(crate) fn new() -> Self {
+        Self([0; TEXT_MAX])
+    }
+}
+
+/// The symbol that holds an address.
+pub(crate) struct Symbol<'a> {
+    pub(crate) name: &'a [u8],
+    pub(crate) start: usize,
+    pub(crate) size: usize,
+    pub(crate) module: Option<&'a [u8]>,
+}
+
+impl<'a> Symbol<'a> {
+    /// Works in any context.
+    pub(crate) fn at(address: usize, buffer: &'a mut SymbolBuffer) -> Option<Self> {
+        // SAFETY: The buffer is as long as `sprint_symbol` asks; the shim asserts that.
+        let length = unsafe { sprint_symbol(buffer.0.as_mut_ptr(), address) };
+        // The text is `name+0xOFFSET/0xSIZE [module]`, or a bare number for an unknown address.
+        let mut parts = buffer.0.get(..length as usize)?.split(|byte| matches!(byte, b'+' | b'/' | b'[' | b']'));
+        let number =
+            |text: &[u8]| usize::from_str_radix(core::str::from_utf8(text.trim_ascii().get(2..)?).ok()?, 16).ok();
+        Some(Self {
+            name: parts.next()?,
+            start: address.checked_sub(number(parts.next()?)?)?,
+            size: number(parts.next()?)?,
+            module: parts.next(),
+        })
+    }
+}

@@ -1,0 +1,23 @@
+"""`make bench`: what tracing costs, beside its peers. Documentation/performance.rst has the method."""
+
+import sys
+
+from operations import operations
+from support import Group
+
+GROUPS: dict[str, Group] = {"operations": operations}
+
+
+def main() -> int:
+    chosen = sys.argv[1:] or list(GROUPS)
+    if unknown := set(chosen) - set(GROUPS):
+        sys.exit(f"BENCH takes {', '.join(GROUPS)}; not {', '.join(unknown)}")
+    missed = 0
+    for name in chosen:
+        for row in GROUPS[name]():
+            print(row, flush=True)
+            missed += not row.met()
+    return 1 if missed else 0
+
+
+sys.exit(main())

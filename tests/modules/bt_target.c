@@ -1,0 +1,56 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Something to probe. It does not depend on boottrace.ko, so either can be removed first. */
+#include <linux/delay.h>
+#include <linux/kobject.h>
+#include <linux/module.h>
+
+int bt_target_sleep(int ms);
+
+noinline __attribute__((__noipa__)) int bt_target_sleep(int ms)
+{
+	if (ms)
+		msleep(ms);
+	return 1000 + ms;
+}
+
+/* "MS [TIMES]" calls bt_target_sleep(MS). */
+static ssize_t call_store(struct kobject *directory, struct kobj_attribute *attribute, const char *text, size_t length)
+{
+	int ms = 0, times = 1;
+
+	sscanf(text, "%d %d", &ms, &times);
+	while (times--)
+		bt_target_sleep(ms);
+	return length;
+}
+
+/* The least that a write to sysfs can cost. */
+static ssize_t nothing_store(struct kobject *directory, struct kobj_attribute *attribute, const char *text, size_t length)
+{
+	return length;
+}
+
+static struct kobj_attribute call = __ATTR_WO(call), nothing = __ATTR_WO(nothing);
+static const struct attribute *const files[] = { &call.attr, &nothing.attr, NULL };
+static struct kobject *directory;
+static bool fail;
+module_param(fail, bool, 0);
+
+static int __init target_init(void)
+{
+	bt_target_sleep(0);
+	if (fail)
+		return -ENODEV;
+	directory = kobject_create_and_add("bt_target", kernel_kobj);
+	return directory ? sysfs_create_files(directory, files) : -ENOMEM;
+}
+module_init(target_init);
+
+static void __exit target_exit(void)
+{
+	kobject_put(directory);
+}
+module_exit(target_exit);
+
+MODULE_DESCRIPTION("Functions for boottrace's tests to probe");
+MODULE_LICENSE("GPL");

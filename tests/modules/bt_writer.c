@@ -1,0 +1,83 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Writes self-checking markers from a task, an interrupt and an NMI, and counts them.
+ * A marker is "CONTEXT:N N N N N N", so one that mixes two records shows it.
+ */
+#include <asm/apic.h>
+#include <asm/nmi.h>
+#include <boottrace.h>
+#include <linux/irq_work.h>
+#include <linux/module.h>
+
+static atomic_long_t written;
+static DEFINE_PER_CPU(bool, nmi_wanted);
+
+static void write_one(const char *context)
+{
+	long n = atomic_long_inc_return(&written);
+
+	boottrace("%s:%ld %ld %ld %ld %ld %ld", context, n, n, n, n, n, n);
+}
+
+static int on_nmi(unsigned int type, struct pt_regs *regs)
+{
+	if (this_cpu_xchg(nmi_wanted, false))
+		write_one("nmi");
+	return NMI_HANDLED;
+}
+
+/* The NMI goes to the next CPU, where it may land in the middle of a record. */
+static void on_interrupt(struct irq_work *work)
+{
+	unsigned int cpu = cpumask_next_wrap(smp_processor_id(), cpu_online_mask);
+
+	write_one("irq");
+	per_cpu(nmi_wanted, cpu) = true;
+	__apic_send_IPI_mask(cpumask_of(cpu), NMI_VECTOR);
+}
+
+static struct irq_work interrupt = IRQ_WORK_INIT_HARD(on_interrupt);
+
+/* Writing N to the parameter writes N markers from the task. */
+static int write_rounds(const char *text, const struct kernel_param *parameter)
+{
+	long rounds, round;
+	int error = kstrtol(text, 0, &rounds);
+
+	if (error)
+		return error;
+	/* Other writers run meanwhile. */
+	kernel_param_unlock(THIS_MODULE);
+	for (round = 0; round < rounds; round++) {
+		write_one("task");
+		if (round % 8 == 0)
+			irq_work_queue(&interrupt);
+		cond_resched();
+	}
+	irq_work_sync(&interrupt);
+	kernel_param_lock(THIS_MODULE);
+	return 0;
+}
+
+static int show_written(char *text, const struct kernel_param *parameter)
+{
+	return sprintf(text, "%ld\n", atomic_long_read(&written));
+}
+
+module_param_call(rounds, write_rounds, NULL, NULL, 0200);
+module_param_call(written, NULL, show_written, NULL, 0400);
+
+static int __init writer_init(void)
+{
+	return register_nmi_handler(NMI_LOCAL, on_nmi, 0, "bt_writer");
+}
+module_init(writer_init);
+
+static void __exit writer_exit(void)
+{
+	unregister_nmi_handler(NMI_LOCAL, "bt_writer");
+}
+module_exit(writer_exit);
+
+MODULE_DESCRIPTION("Markers from every context, for boottrace's tests");
+MODULE_LICENSE("GPL");

@@ -1,0 +1,89 @@
+"""Runs scripts through scripts/vm, and reads what they bring back."""
+
+import re
+import shlex
+import subprocess
+import tempfile
+from collections import namedtuple
+from dataclasses import dataclass
+from pathlib import Path
+
+CHECKOUT = Path(__file__).resolve().parents[2]
+
+# Every script starts in the knobs' directory, and stops at its first failing command.
+PRELUDE = r"""
+set -e
+[ ! -d /sys/kernel/boottrace ] || cd /sys/kernel/boottrace
+K=/sys/kernel/boottrace
+# keep NAME [FILE]: brings back FILE, or the knob NAME.
+keep() { cat "${2:-$K/$1}" >"$OUT/$1"; }
+# put FILE TEXT: one write; prints "ok" or the error.
+put() {
+    printf %b "$2" >/tmp/put
+    if error=$(dd if=/tmp/put of="$1" bs=64k 2>&1); then echo ok; else echo "$error" | sed -n '1s/.*: //p'; fi
+}
+# numbered PREFIX FIRST LAST: many markers, a hundred to a write.
+numbered() { seq "$2" "$3" | sed "s/^/$1/" | xargs -n 100 sh -c 'printf "%s\n" "$@" >'$K/boottrace -; }
+"""
+
+ROW = re.compile(r" *(\d+) +(\d+) +(\d+) (.{24}) (.*?) +(\d+) +(\d+\.\d\d) +(\d+) +(\d+)")
+Row = namedtuple("Row", "cpu msecs delta process event pid cputime iblks oblks")
+
+
+def rows(lines):
+    found = [match.groups() for match in map(ROW.fullmatch, lines) if match]
+    return [Row(int(c), int(m), int(d), p.strip(), e, int(pid), float(t), int(i), int(o))
+            for c, m, d, p, e, pid, t, i, o in found]
+
+
+def tables(log):
+    return [rows(table.splitlines()) for table in log.split("\n\nCPU ")[1:]]
+
+
+def events_of(table, process):
+    return [row.event for row in table if row.process == process]
+
+
+@dataclass
+class Result:
+    status: int
+    output: str
+    errors: str
+    console: str
+    out: Path
+
+    def __getitem__(self, name):
+        return (self.out / name).read_text()
+
+    @property
+    def lines(self):
+        return self.output.splitlines()
+
+    def stats(self, name="stats"):
+        return {key: int(value) for key, value in map(str.split, self[name].splitlines())}
+
+    def events(self, name="events"):
+        events = []
+        for time, phase, cpu, tid, kind, *fields in (shlex.split(line) for line in self[name].splitlines()
+                                                     if line[0].isdigit()):
+            fields = dict(field.split("=", 1) for field in fields)
+            events.append({**fields, "time": int(time), "phase": phase, "tid": int(tid), "kind": kind})
+        return events
+
+    def printed(self):
+        """What the module printed on the console, less the loader's remarks about it."""
+        lines = re.findall(r"\[ *\d+\.\d+\] boottrace: (.*)", self.console)
+        return [line for line in lines if "taint" not in line]
+
+
+def run_guest(directory, script, *options, append="", cpus=1, status=0):
+    directory = Path(tempfile.mkdtemp(dir=directory))
+    (directory / "script").write_text(PRELUDE + script)
+    modules = [f"--module={CHECKOUT / path}" for path in ("tests/modules", "samples/c", "samples/rust")]
+    done = subprocess.run(
+        [CHECKOUT / "scripts/vm", *modules, f"--cpus={cpus}", f"--append={append}", *map(str, options),
+         f"--console={directory}/console", f"--out={directory}/out", directory / "script"],
+        capture_output=True, text=True, errors="replace")
+    assert done.returncode == status, f"{done.stdout[-3000:]}\n{done.stderr}"
+    console = (directory / "console").read_text(errors="replace")
+    return Result(done.returncode, done.stdout, done.stderr, console, directory / "out")

@@ -1,0 +1,49 @@
+import shutil
+import subprocess
+
+import pytest
+
+from guest import CHECKOUT
+
+
+def run(*command, **options):
+    return subprocess.run(command, capture_output=True, text=True, **options)
+
+
+@pytest.fixture
+def headers():
+    return run(CHECKOUT / "scripts/stock-kernel").stdout.strip() + "/headers"
+
+
+def test_make_builds_against_debians_headers(headers, tmp_path):
+    tree = tmp_path / "tree"
+    shutil.copytree(CHECKOUT, tree, ignore=shutil.ignore_patterns("build", "target", ".git"), symlinks=True)
+    made = run("make", f"KDIR={headers}", cwd=tree)
+    assert made.returncode == 0 and "warning" not in made.stderr, made.stderr
+    release = open(headers.replace("/headers", "/release")).read().strip()
+    assert run("modinfo", "-F", "vermagic", tree / "boottrace.ko").stdout.split()[0] == release
+    assert run("make", f"KDIR={headers}", "clean", cwd=tree).returncode == 0
+    assert not list(tree.rglob("*.o")) + list(tree.rglob("*.ko"))
+
+
+@pytest.mark.parametrize("config, cause, cure", [
+    (None, "holds no kernel headers", "apt install linux-headers"),
+    ("CONFIG_64BIT=y\n", "without CONFIG_RUST", "CONFIG_RUST=y"),
+    ('CONFIG_64BIT=y\nCONFIG_RUST=y\nCONFIG_RUSTC_VERSION_TEXT="rustc 0.1"\n', "It needs: rustc 0.1", "RUSTC="),
+])
+def test_an_unfit_kernel_gets_the_cause_and_the_cure(tmp_path, config, cause, cure):
+    if config:
+        (tmp_path / ".config").write_text(config)
+    made = run("make", "-C", CHECKOUT, f"KDIR={tmp_path}")
+    assert made.returncode != 0 and cause in made.stderr and cure in made.stderr
+
+
+@pytest.mark.parametrize("language", ["c", "rust"])
+def test_an_instrumented_driver_needs_us_only_when_asked_to(language):
+    def build(*arguments):
+        built = run(CHECKOUT / "scripts/stock-module", CHECKOUT / "samples" / language, *arguments)
+        assert built.returncode == 0 and "warning" not in built.stderr, built.stderr
+        module = f"{built.stdout.strip()}/boottrace_sample_{language}.ko"
+        return run("modinfo", "-F", "depends", module).stdout.strip(), "reset of port" in run("strings", module).stdout
+    assert build() == ("boottrace", True)
+    assert build("BOOTTRACE=") == ("", False)

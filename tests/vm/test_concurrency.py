@@ -1,0 +1,76 @@
+from guest import events_of, tables
+
+
+def test_slow_readers_each_get_one_snapshot_during_writes(vm):
+    run = vm("""
+        echo >runtrace; numbered n: 1 2000
+        for file in $K/log /proc/boottrace/log; do
+            name=$(echo $file | cut -d/ -f2)
+            cat $file >$OUT/$name.first; exec 6<$file; dd bs=100 count=1 <&6 >$OUT/$name.one 2>/dev/null
+            numbered n: 2001 2100
+            cat $file >$OUT/$name.second; exec 7<$file; dd bs=100 count=1 <&7 >$OUT/$name.two 2>/dev/null
+            (while :; do echo n:0 >boottrace; head -c 10 log >/dev/null; done) & writer=$!
+            for page in $(seq 80); do
+                dd bs=3001 count=1 <&6 >>$OUT/$name.one; dd bs=4096 count=1 <&7 >>$OUT/$name.two
+            done 2>/dev/null
+            kill $writer; wait $writer 2>/dev/null || true
+        done
+    """, cpus=2)
+    for name in ("sys", "proc"):
+        assert len(run[f"{name}.first"]) > 50 * 4096
+        assert run[f"{name}.one"] == run[f"{name}.first"] != run[f"{name}.second"] == run[f"{name}.two"]
+
+
+def test_twelve_readers_at_once_and_none_keeps_sysfs_busy(vm):
+    run = vm("""
+        numbered n: 1 200; mount -t sysfs none /mnt
+        for reader in $(seq 12); do
+            echo "r:$reader" >boottrace
+            (dd bs=10 count=1 2>/dev/null; touch /tmp/$reader; until [ -e /tmp/go ]; do sleep 0.5; done; cat) \
+                </mnt/kernel/boottrace/log >$OUT/$reader &
+            until [ -e /tmp/$reader ]; do sleep 0.05; done
+        done
+        touch /tmp/go; wait
+        head -c 1 /mnt/kernel/boottrace/log >/dev/null; sleep 1; cat /mnt/kernel/boottrace/log >/dev/null; umount /mnt
+    """)
+    for reader in range(1, 13):
+        assert events_of(tables(run[str(reader)])[0], "r") == [str(n) for n in range(1, reader + 1)]
+
+
+def test_records_from_tasks_interrupts_and_nmis_are_whole_and_all_counted(vm):
+    run = vm("""
+        echo >runtrace; echo 500 >run_table_size; modprobe bt_writer; P=/sys/module/bt_writer/parameters
+        for writer in 1 2; do (until [ -e /tmp/stop ]; do echo 2000 >$P/rounds; done) & done
+        for read in $(seq 20); do keep log.$read $K/log; done
+        touch /tmp/stop; wait; sleep 0.2; cat $P/written; keep stats
+    """, cpus=2)
+    seen = [row for read in range(1, 21) for row in tables(run[f"log.{read}"])[1] if row.process != "kernel"]
+    assert {row.process for row in seen} == {"task", "irq", "nmi"}
+    assert all(row.event.split() == row.event.split()[:1] * 6 for row in seen)
+    assert all((row.pid == 0) == (row.process != "task") for row in seen)
+    stats = run.stats()
+    assert stats["run_used"] + stats["run_dropped"] + stats["run_overwritten"] == int(run.output)
+
+
+def test_fifty_loads_and_unloads_under_load(vm):
+    run = vm("""
+        modprobe bt_target
+        forever() { (set +e; until [ -e /tmp/stop ]; do eval "$1"; done 2>/dev/null) & }
+        forever 'echo t:x >$K/boottrace; echo t:y >$K/shuttrace; echo 1 >$K/reset; sleep 0.02'
+        forever 'cat $K/log $K/stats /proc/boottrace/events >/dev/null'
+        forever 'echo 400 >/sys/kernel/bt_target/call'
+        used() { awk '/VmallocUsed/ { print $2 }' /proc/meminfo; }
+        used
+        for round in $(seq 50); do
+            modprobe boottrace probes=bt_target:bt_target_sleep
+            exec 6<$K/log 7</proc/boottrace/events
+            head -c 10 <&6 >/dev/null
+            echo 300 >/sys/kernel/bt_target/call &
+            until grep -q 'bt_target_sleep start' $K/log; do :; done
+            rmmod boottrace
+            if cat <&6 2>/dev/null || cat <&7 2>/dev/null; then exit 1; fi
+        done
+        touch /tmp/stop; wait; sleep 1; used; wc -l </sys/kernel/debug/kprobes/list
+    """, "--no-load", cpus=2)
+    before, after, kprobes = map(int, run.lines)
+    assert after - before < 2048 and kprobes == 0

@@ -1,0 +1,28 @@
+from guest import events_of, rows, tables
+
+
+def test_systemd_drives_the_phases(vm):
+    run = vm("""
+        keep log
+        systemctl stop boottrace-run boottrace-shutdown; systemctl restart boottrace-run
+        systemctl restart boottrace-shutdown 2>/dev/null || true; systemctl daemon-reexec
+        cat phase; systemctl is-active ssh; systemctl is-system-running
+        systemctl show --value -p ActiveEnterTimestampMonotonic multi-user.target
+    """, "--guest=debian", append="quiet boottrace.probes=do_init_module", cpus=2)
+    assert run.lines[:3] == ["run", "active", "running"]
+    boot, running = tables(run["log"])
+    milestones = events_of(boot, "kernel")
+    # udev would have loaded the disk's driver.
+    assert milestones.index("boottrace loaded") < milestones.index("module virtio_blk loaded") \
+        < milestones.index("exec /sbin/init")
+    reached = next(row for row in running if row.event == "default target reached")
+    assert 0 <= reached.msecs - int(run.lines[3]) // 1000 < 3000
+    shutdown = [row.event for row in rows(run.printed())]
+    assert shutdown[0] == "shutdown begins" and shutdown[-1] == "kernel stops"
+    assert "exec /usr/lib/systemd/systemd-shutdown" in shutdown
+
+
+def test_the_machine_boots_when_the_module_fails_to_load(vm):
+    run = vm("systemctl is-system-running; test ! -e $K", "--guest=debian", append="boottrace.table_size=typo")
+    assert run.lines == ["running"]
+    assert "this boot is not traced" in run.console
