@@ -22,6 +22,7 @@ pub(crate) struct Control {
 impl Control {
     pub(crate) fn new(recorder: Arc<Recorder>) -> Result<Arc<Self>> {
         let control = Self { sources: Work::new(Sources::start(&recorder)?)?, recorder, tables: boxed_mutex!(())? };
+        control.follow_phase();
         Ok(Arc::new(control, GFP_KERNEL)?)
     }
 
@@ -52,29 +53,48 @@ impl Control {
     /// Arms and disarms the sources to suit the phase.
     pub(crate) fn follow_phase(&self) {
         if self.recorder.phase() == Phase::Shutdown {
-            self.sources.job().follow_phase();
-        } else {
-            // Disarming waits for grace periods, which the writer need not.
-            self.sources.schedule(0);
+            self.sources.job().arm();
         }
+        // Disarming waits for grace periods, which the writer need not.
+        self.sources.schedule(0);
     }
 
     pub(crate) fn resize_run_table(&self, capacity: usize) -> Result {
         let _tables = self.tables.lock();
         self.recorder.resize(Room::Run, capacity)?;
-        for room in [Room::RunCalls, Room::RunMilestones] {
-            self.recorder.table(room)?.clear();
-        }
+        self.recorder.clear(Phase::Run);
         Ok(())
     }
 
     pub(crate) fn snapshot(&self, rooms: &[Room]) -> Result<Snapshot> {
-        let mut snapshot = {
-            let _tables = self.tables.lock();
-            Snapshot::take(&self.recorder, rooms)?
-        };
+        let mut snapshot = Snapshot::default();
+        let tables = self.tables.lock();
+        snapshot.copy(&self.recorder, rooms)?;
+        drop(tables);
         snapshot.sort();
         Ok(snapshot)
+    }
+
+    /// Every room, and the spans that are still open.
+    pub(crate) fn whole_snapshot(&self) -> Result<Snapshot> {
+        let recorder = &self.recorder;
+        let tables = self.tables.lock();
+        let (shutdown_start, shutting_down) = (recorder.shutdown_start.get(), recorder.phase() == Phase::Shutdown);
+        // Open spans first: one that ends meanwhile is then there twice, rather than not at all.
+        let (mut snapshot, mut added, now) = (Snapshot::default(), Ok(()), Here::now().origin.time);
+        recorder.for_each_open(|_, span| {
+            added = added.and_then(|()| snapshot.add_open(span, now, shutdown_start, shutting_down))
+        });
+        added?;
+        snapshot.copy(recorder, Room::ALL)?;
+        drop(tables);
+        snapshot.sort();
+        Ok(snapshot)
+    }
+
+    /// Visits each source, and says whether it is armed.
+    pub(crate) fn for_each_source(&self, visit: impl FnMut(&str, bool) -> fmt::Result) -> fmt::Result {
+        self.sources.job().for_each_source(visit)
     }
 
     pub(crate) fn usage(&self) -> Result<KVec<Usage>> {
@@ -89,7 +109,8 @@ impl Control {
 
     /// Visits each hook that can miss events, with the number that it has missed.
     pub(crate) fn for_each_miss(&self, mut visit: impl FnMut(&dyn Display, u64) -> fmt::Result) -> fmt::Result {
-        self.probes().for_each_miss(&mut visit)
+        self.probes().for_each_miss(&mut visit)?;
+        self.sources.job().for_each_miss(&mut visit)
     }
 
     /// Visits each hook that this kernel lacks.

@@ -12,6 +12,7 @@ use crate::kind::Kind;
 use crate::log::{self, Clock, Losses, Row};
 use crate::recorder::Recorder;
 use crate::room::Phase;
+use crate::slowest;
 use crate::sys::reboot::{Farewell, LastWords};
 use crate::sys::{lock::TryLock, params::Setting, print::console, word::Word};
 use crate::table::Found;
@@ -58,6 +59,7 @@ impl Dump {
         if losses.any() {
             console(format_args!("{losses}"));
         }
+        slowest::print(recorder, if rows_max == EMERGENCY_ROWS_MAX { 3 } else { 5 });
     }
 }
 
@@ -89,6 +91,7 @@ impl Farewell for Dump {
             LastWords::Panic(message) => ([b"panic: ", message.trim_ascii()], EMERGENCY_ROWS_MAX),
         };
         recorder.milestone(Kind::Stage, &Line::<136>::joined(&stage));
+        recorder.heartbeat();
         if Setting::ShutdownTrace.is_on()
             && self.progress.try_with(|progress| self.finish(progress, rows_max)).is_none()
         {

@@ -7,14 +7,15 @@
 
 use crate::kind::Kind;
 use crate::table::{Record, SlotWriter};
-use crate::text::{self, ELLIPSIS};
+use crate::text::{self, Line, ELLIPSIS};
 
 /// The longest text, in bytes.
 pub(crate) const TEXT_MAX: usize = 127;
 /// The longest name, in bytes.
 pub(crate) const NAME_MAX: usize = 48;
 /// No record is longer than this many bytes.
-pub(crate) const RECORD_MAX: usize = 26 * 8;
+pub(crate) const RECORD_MAX: usize = 8 * RECORD_WORDS_MAX;
+pub(crate) const RECORD_WORDS_MAX: usize = 25;
 
 /// The words of a record with so many numbers, and bytes of name and text.
 pub(crate) const fn words(numbers: usize, name: usize, text: usize) -> usize {
@@ -138,6 +139,21 @@ impl<'a> Stored<'a> {
 
     pub(crate) fn number(&self, index: usize) -> u64 {
         word(self.numbers, index).unwrap_or(0)
+    }
+
+    /// Runs `body` on the same event with some of its numbers replaced.
+    pub(crate) fn amended<R>(&self, changes: &[(usize, u64)], body: impl FnOnce(&Event<'_>) -> R) -> R {
+        let numbers: [u64; 6] = core::array::from_fn(|index| {
+            changes.iter().find(|change| change.0 == index).map_or(self.number(index), |change| change.1)
+        });
+        let numbers = numbers.get(..self.numbers.len() / 8).unwrap_or_default();
+        let dotted;
+        let mut text = self.text;
+        if self.cut {
+            dotted = Line::<TEXT_MAX>::joined(&[text, ELLIPSIS.as_bytes()]);
+            text = &dotted;
+        }
+        body(&Event { origin: self.origin, kind: self.kind, numbers, name: self.name, text })
     }
 
     /// What follows the text: dots if it was cut.

@@ -54,6 +54,7 @@ impl Display for Description<'_> {
             Kind::ModuleLoaded => ("module ", " loaded"),
             Kind::ModuleUnloaded => ("module ", " unloaded"),
             Kind::ModuleFailed => ("module ", " failed to load"),
+            Kind::GaveUp => ("no room for more ", ""),
             _ => ("", ""),
         };
         write!(out, "{before}{}{}{after}", Escaped(self.0.text), self.0.ellipsis())

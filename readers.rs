@@ -6,7 +6,7 @@
 //! read, and holds a reference to the file, which tells when everyone else has let go of it.
 
 use crate::sys::lock::{boxed_mutex, BoxedMutex};
-use crate::sys::{memory::Text, sysfs::is_shared, work::Job, work::Work};
+use crate::sys::{memory::retain, memory::Text, sysfs::is_shared, work::Job, work::Work};
 use kernel::{fs::File, prelude::*, sync::aref::ARef, sync::Arc};
 
 /// How long the snapshot of a reader that left early can outlast it.
@@ -31,7 +31,7 @@ struct Shared(BoxedMutex<State>);
 impl Job for Shared {
     fn run(&self) -> Option<u32> {
         let mut state = self.0.lock();
-        state.active.retain(|reader| is_shared(&reader.file));
+        retain(&mut state.active, |reader| is_shared(&reader.file));
         (!state.active.is_empty()).then_some(SWEEP_MS)
     }
 }
@@ -59,8 +59,8 @@ impl Readers {
             if offset != 0 && state.finished.contains(&(address, offset)) {
                 return Ok(0);
             }
-            state.finished.retain(|&mut (finished, _)| finished != address);
-            state.active.retain(|reader| !is_this(reader));
+            retain(&mut state.finished, |&(finished, _)| finished != address);
+            retain(&mut state.active, |reader| !is_this(reader));
             state.active.push(Reader { file: file.into(), text: render()? }, GFP_KERNEL)?;
             self.0.schedule(SWEEP_MS);
         }
@@ -72,7 +72,7 @@ impl Readers {
                 state.finished.remove(0)?;
             }
             state.finished.push((address, offset), GFP_KERNEL)?;
-            state.active.retain(|reader| !is_this(reader));
+            retain(&mut state.active, |reader| !is_this(reader));
         }
         Ok(count)
     }

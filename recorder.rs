@@ -7,9 +7,11 @@
 use crate::event::Event;
 use crate::kind::Kind;
 use crate::marker;
+use crate::open_spans::OpenSpans;
+use crate::reserved::{Keeper, NothingRecovered};
 use crate::room::{Phase, Room};
 use crate::sys::params::{self, Setting};
-use crate::sys::{memory::Words, print, rcu::RcuCell, task::Here, word::Word};
+use crate::sys::{kernel_log, memory::Words, print, rcu::RcuCell, task::Here, word::Word};
 use crate::table;
 use crate::text::Escaped;
 use kernel::{prelude::*, sync::Arc};
@@ -17,6 +19,7 @@ use kernel::{prelude::*, sync::Arc};
 pub(crate) type Table = table::Table<Words>;
 
 pub(crate) const TABLE_SIZE_MAX: u32 = 1_000_000;
+pub(crate) const OPEN_SPANS: usize = 768;
 const BOOT_TABLE_SIZE_MIN: isize = 500;
 
 /// The values of `Recorder::state`. `FINAL` is a shutdown that cannot be cancelled.
@@ -31,6 +34,13 @@ pub(crate) struct Recorder {
     pub(crate) boot_end: Word,
     pub(crate) shutdown_start: Word,
     rooms: [RcuCell<Table>; Room::ALL.len()],
+    pub(crate) spans: OpenSpans<Words>,
+    /// Spans that found no free slot.
+    pub(crate) unopened: Word,
+    pub(crate) keeper: Option<KBox<Keeper>>,
+    pub(crate) why_no_keeper: NothingRecovered,
+    /// What turned the kernel log's times into ours when the module was loaded.
+    pub(crate) log_clock_offset: i64,
 }
 
 /// Whether the kernel's own sources record.
@@ -61,10 +71,29 @@ impl Recorder {
     pub(crate) fn new() -> Result<Arc<Self>> {
         let mut rooms = [const { RcuCell::empty() }; Room::ALL.len()];
         for (cell, &room) in rooms.iter_mut().zip(Room::ALL) {
-            let capacity = if room == Room::Boot { boot_table_size() } else { room.plan().capacity };
+            let capacity = match (room, Setting::WaitTableSize.get()) {
+                (Room::Boot, _) => boot_table_size(),
+                (Room::BootWaits, asked @ 1..) => asked.min(10 * TABLE_SIZE_MAX) as usize,
+                _ => room.plan().capacity,
+            };
             *cell = RcuCell::new(new_table(room, capacity)?);
         }
-        let recorder = Self { state: Word::new(BOOT), boot_end: Word::new(0), shutdown_start: Word::new(0), rooms };
+        let (keeper, why_no_keeper) = match Keeper::start() {
+            Ok(keeper) => (Some(KBox::new(keeper, GFP_KERNEL)?), NothingRecovered::Blank),
+            Err(reason) => (None, reason),
+        };
+        let recorder = Self {
+            state: Word::new(BOOT),
+            boot_end: Word::new(0),
+            shutdown_start: Word::new(0),
+            rooms,
+            spans: OpenSpans::new(Words::zeroed(OpenSpans::<Words>::words_for(OPEN_SPANS))?),
+            unopened: Word::new(0),
+            keeper,
+            why_no_keeper,
+            log_clock_offset: kernel_log::clock_offset(),
+        };
+        recorder.heartbeat();
         Ok(Arc::new(recorder, GFP_KERNEL)?)
     }
 
@@ -75,6 +104,26 @@ impl Recorder {
             RUN => Phase::Run,
             _ => Phase::Shutdown,
         }
+    }
+
+    /// Whether reboot(2) has been called, or the kernel has panicked.
+    pub(crate) fn is_final(&self) -> bool {
+        self.state.get() == FINAL
+    }
+
+    /// Leaves the time and the phase in reserved memory.
+    pub(crate) fn heartbeat(&self) {
+        if let Some(keeper) = &self.keeper {
+            self.with_phase_event(|event| keeper.keep_heartbeat(event));
+        }
+    }
+
+    fn with_phase_event(&self, body: impl FnOnce(&Event<'_>)) {
+        let [boot, shutdown] =
+            [Room::Boot, Room::Shutdown].map(|room| self.with_table(room, Table::refused).unwrap_or(0));
+        let numbers = &[self.boot_end.get(), self.shutdown_start.get(), boot, shutdown];
+        let text = self.phase().label().as_bytes();
+        body(&Event { origin: Here::now().origin, kind: Kind::Phase, numbers, name: b"", text });
     }
 
     /// Enters `phase`, unless the shutdown is final.
@@ -104,16 +153,30 @@ impl Recorder {
                 self.boot_end.set(now);
             }
             match self.state.swap_if(old, new) {
-                Ok(()) => return,
+                Ok(()) => return self.changed_state(old, new),
                 Err(found) => old = found,
             }
+        }
+    }
+
+    /// Notes who ended the boot or began the shutdown, which is where a critical path starts from.
+    fn changed_state(&self, old: u64, new: u64) {
+        self.heartbeat();
+        if tracing_kernel() && old < SHUTDOWN && (old == BOOT || new >= SHUTDOWN) {
+            let room = if new == RUN { Room::BootStalls } else { Room::ShutdownStalls };
+            self.with_phase_event(|event| self.record(room, event));
         }
     }
 
     pub(crate) fn clear(&self, phase: Phase) {
         for &room in Room::ALL.iter().filter(|room| room.plan().phase == phase) {
             self.with_table(room, Table::clear);
+            self.keeper.as_ref().inspect(|keeper| keeper.clear(room));
         }
+    }
+
+    pub(crate) fn is_full(&self, room: Room) -> bool {
+        self.with_table(room, Table::is_full) == Some(true)
     }
 
     /// Replaces a room's table with an empty one. It sleeps.
@@ -139,20 +202,23 @@ impl Recorder {
         self.rooms.get(room as usize).and_then(RcuCell::get).ok_or(EINVAL)
     }
 
-    /// Returns false if the room is full.
-    pub(crate) fn record(&self, room: Room, event: &Event<'_>) -> bool {
-        self.record_inline(room, event)
+    #[inline(never)]
+    pub(crate) fn record(&self, room: Room, event: &Event<'_>) {
+        self.record_inline(room, event);
     }
 
     /// The same, compiled into a caller that runs often enough to be worth the space.
     #[inline(always)]
-    pub(crate) fn record_inline(&self, room: Room, event: &Event<'_>) -> bool {
+    pub(crate) fn record_inline(&self, room: Room, event: &Event<'_>) {
         let pushed = self.with_table(
             room,
             #[inline(always)]
             |table| table.push(event),
         );
-        pushed == Some(true)
+        if let Some(keeper) = &self.keeper {
+            // A copy, so that the event itself can stay in registers.
+            keeper.keep(room, &Event { ..*event }, pushed == Some(true));
+        }
     }
 
     /// Records each marker of `written`.
@@ -162,9 +228,15 @@ impl Recorder {
         }
     }
 
-    pub(crate) fn mark_from_kernel(&self, written: &[u8]) {
-        if Setting::TraceKernel.is_on() {
-            self.mark(written);
+    /// Records what another module passed to one of the functions in boottrace.h.
+    pub(crate) fn record_for_module(&self, kind: Kind, text: &[u8]) {
+        match kind {
+            _ if !tracing_kernel() => {}
+            Kind::Marker => self.mark(text),
+            _ => self.record(
+                self.phase().topics(),
+                &Event { origin: Here::now().origin, kind, numbers: &[], name: b"", text },
+            ),
         }
     }
 

@@ -12,11 +12,15 @@ mod kind;
 mod knob;
 mod log;
 mod marker;
+mod open_spans;
 mod readers;
 mod recorder;
+mod reserved;
 mod room;
+mod slowest;
 mod snapshot;
 mod source;
+mod spans;
 #[allow(unsafe_code)]
 mod sys;
 mod sysfs;
@@ -57,6 +61,7 @@ impl kernel::Module for Boottrace {
         let mut reports = ProcDirectory::new(c"boottrace")?;
         reports.add(c"log", &control, views::log)?;
         reports.add(c"events", &control, views::events)?;
+        reports.add(c"previous", &control, reserved::previous::render)?;
         Ok(Self { _knobs: sysfs::register(&control)?, _reports: reports, _dump: dump, _exports: exports })
     }
 }

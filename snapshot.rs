@@ -2,11 +2,12 @@
 
 //! A reader's own copy of some rooms, in time order.
 
-use crate::event::{Stored, RECORD_MAX};
+use crate::event::{Stored, RECORD_MAX, RECORD_WORDS_MAX};
 use crate::recorder::Recorder;
 use crate::room::{Phase, Room};
-use crate::sys::{self, memory::reader_flags};
-use crate::table::Tally;
+use crate::spans;
+use crate::sys::{self, memory::reader_flags, word::Word};
+use crate::table::{copy_words, Record, SlotWriter, Tally};
 use core::cmp::Reverse;
 use kernel::prelude::*;
 
@@ -35,7 +36,7 @@ pub(crate) struct Snapshot {
 
 impl Snapshot {
     /// Copies `rooms`. The caller keeps them from being cleared meanwhile, and calls [`Self::sort`].
-    pub(crate) fn take(recorder: &Recorder, rooms: &[Room]) -> Result<Self> {
+    pub(crate) fn copy(&mut self, recorder: &Recorder, rooms: &[Room]) -> Result {
         // Copying takes a while, so first fix where each room ends.
         let mut cuts = KVec::with_capacity(rooms.len(), GFP_KERNEL)?;
         for &room in rooms {
@@ -43,20 +44,32 @@ impl Snapshot {
             cuts.push((room, table.tickets(), table), GFP_KERNEL)?;
         }
 
-        let mut snapshot = Self::default();
         let mut copy = [0; RECORD_MAX];
         for (room, tickets, table) in cuts {
             let mut copied = Ok(());
             let tally = table.scan(tickets, &mut copy, |slot| {
-                copied = copied.and_then(|()| snapshot.add(room.plan().phase, slot));
+                copied = copied.and_then(|()| self.add(room.plan().phase, slot));
             });
             copied?;
-            snapshot.rooms.push(Usage { room, size: table.capacity(), tally }, GFP_KERNEL)?;
+            self.rooms.push(Usage { room, size: table.capacity(), tally }, GFP_KERNEL)?;
         }
-        Ok(snapshot)
+        Ok(())
     }
 
-    fn add(&mut self, phase: Phase, slot: &[u8]) -> Result {
+    /// Adds a span as unfinished. Outside a shutdown, one that belongs to a shutdown is only a guess at one.
+    pub(crate) fn add_open(&mut self, span: &Stored<'_>, now: u64, shutdown_start: u64, shutting_down: bool) -> Result {
+        let phase = spans::phase_of(span, shutdown_start);
+        if phase == Phase::Shutdown && !shutting_down {
+            return Ok(());
+        }
+        let words: [Word; RECORD_WORDS_MAX] = Default::default();
+        spans::unfinished(span, now, |event| event.encode(&mut SlotWriter::new(&words)));
+        let mut copy = [0; RECORD_MAX];
+        copy_words(&words, &mut copy);
+        self.add(phase, &copy)
+    }
+
+    pub(crate) fn add(&mut self, phase: Phase, slot: &[u8]) -> Result {
         let event = Stored::decode(slot).ok_or(EIO)?;
         let offset = Reverse(self.records.len().try_into()?);
         self.entries.push(Entry { time: event.origin.time, offset, phase }, reader_flags())?;

@@ -52,6 +52,7 @@ static KNOBS: &[Knob<Control>] = &[
     setting!(c"enabled", Enabled, 0..=1),
     setting!(c"shutdown_trace", ShutdownTrace, 0..=1),
     setting!(c"shutdown_trace_threshold", ShutdownTraceThreshold, 0..=u32::MAX),
+    setting!(c"stall_timeout", StallTimeout, 0..=u32::MAX),
     Knob { name: c"log", read: Read::Private(views::log), write: None },
     Knob { name: c"stats", read: Read::Private(views::stats), write: None },
     Knob { name: c"phase", read: Read::Public(|control| line(control.recorder.phase().label())), write: None },

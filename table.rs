@@ -153,6 +153,16 @@ impl<M: Deref<Target = [Word]>> Table<M> {
         self.capacity
     }
 
+    /// Whether the next push would be refused.
+    pub(crate) fn is_full(&self) -> bool {
+        self.when_full == WhenFull::KeepOldest && self.next.get().saturating_sub(self.first.get()) >= self.capacity
+    }
+
+    /// The pushes that a full table has refused since it was last cleared.
+    pub(crate) fn refused(&self) -> u64 {
+        self.refused.get()
+    }
+
     /// Adds a record, or counts it as lost. Returns false if the table is full and keeps its oldest.
     #[inline(always)]
     pub(crate) fn push(&self, record: &impl Record) -> bool {

@@ -3,7 +3,8 @@
 //! The lines of `/proc/boottrace/events`. Documentation/trace-format.rst describes them.
 
 use crate::event::Stored;
-use crate::kind::Number;
+use crate::kind::{Field, Kind, Number, UNFINISHED};
+use crate::table::Tally;
 use crate::text::Quotable;
 use core::fmt::{self, Display};
 
@@ -32,8 +33,40 @@ impl Display for EventLine<'_> {
             match number {
                 Number::Unsigned(label) => write!(out, " {label}={value}")?,
                 Number::Signed(label) => write!(out, " {label}={}", value as i64)?,
+                Number::Elapsed if value & UNFINISHED != 0 => write!(out, " ns={} unfinished=1", value & !UNFINISHED)?,
+                Number::Elapsed => write!(out, " ns={value}")?,
+                Number::KindOf(label) => {
+                    write!(out, " {label}={}", Kind::from_number(value).map_or("unknown", |kind| kind.schema().label))?
+                }
+                Number::Packed(fields) => write_fields(out, fields, value)?,
             }
         }
         Ok(())
+    }
+}
+
+fn write_fields(out: &mut fmt::Formatter<'_>, fields: &[Field], mut word: u64) -> fmt::Result {
+    for Field { label, bits, names } in fields {
+        let value = word & ((1 << bits) - 1);
+        word >>= bits;
+        match names.get(value as usize) {
+            Some(name) => write!(out, " {label}={name}")?,
+            None => write!(out, " {label}={value}")?,
+        }
+    }
+    Ok(())
+}
+
+/// The line that says how full a table was, without its end.
+pub(crate) struct TableLine {
+    pub(crate) name: &'static str,
+    pub(crate) size: u64,
+    pub(crate) tally: Tally,
+}
+
+impl Display for TableLine {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { name, size, tally: Tally { used, dropped, overwritten, .. } } = self;
+        write!(out, "table name={name} used={used} size={size} dropped={dropped} overwritten={overwritten}")
     }
 }

@@ -4,11 +4,11 @@
 
 use crate::control::Control;
 use crate::log::{self, Clock, Losses};
-use crate::room::{Phase, Room};
+use crate::room::Phase;
 use crate::snapshot::{Snapshot, Usage};
 use crate::sys::{self, memory::Text, task::Here};
 use crate::text::Quotable;
-use crate::trace::{EventLine, FORMAT_LINE};
+use crate::trace::{EventLine, TableLine, FORMAT_LINE};
 use core::fmt::{self, Write};
 use kernel::prelude::*;
 
@@ -49,30 +49,36 @@ fn write_table(out: &mut Text, snapshot: &Snapshot, phase: Phase, missed: u64) -
 }
 
 pub(crate) fn events(control: &Control) -> Result<Text> {
-    let snapshot = control.snapshot(Room::ALL)?;
+    let snapshot = control.whole_snapshot()?;
     let recorder = &control.recorder;
     Text::written_by(|out| {
         writeln!(out, "{FORMAT_LINE}")?;
         writeln!(
             out,
-            "info kernel=\"{}\" phase={} now={} boot_end={} shutdown_start={}",
+            "info kernel=\"{}\" phase={} now={} boot_end={} shutdown_start={} log_clock_offset={} reader={}",
             Quotable(sys::kernel_release()),
             recorder.phase().label(),
             Here::now().origin.time,
             recorder.boot_end.get(),
             recorder.shutdown_start.get(),
+            recorder.log_clock_offset,
+            Here::now().origin.tid,
         )?;
-        for Usage { room, size, tally } in &snapshot.rooms {
-            let (name, used, dropped, overwritten) = (room.plan().label, tally.used, tally.dropped, tally.overwritten);
-            writeln!(out, "table name={name} used={used} size={size} dropped={dropped} overwritten={overwritten}")?;
-        }
         control.for_each_miss(|hook, count| writeln!(out, "missed hook=\"{hook}\" count={count}"))?;
         control.for_each_skipped(|hook| writeln!(out, "skipped hook=\"{hook}\""))?;
-        for (phase, event) in snapshot.events() {
-            writeln!(out, "{}", EventLine { phase: phase.label(), event })?;
-        }
-        writeln!(out, "end")
+        write_trace_body(out, &snapshot)
     })
+}
+
+/// The tables, the events and the last line of a trace.
+pub(crate) fn write_trace_body(out: &mut Text, snapshot: &Snapshot) -> fmt::Result {
+    for &Usage { room, size, tally } in &snapshot.rooms {
+        writeln!(out, "{}", TableLine { name: room.plan().label, size, tally })?;
+    }
+    for (phase, event) in snapshot.events() {
+        writeln!(out, "{}", EventLine { phase: phase.label(), event })?;
+    }
+    writeln!(out, "end")
 }
 
 pub(crate) fn stats(control: &Control) -> Result<Text> {
@@ -91,6 +97,7 @@ pub(crate) fn stats(control: &Control) -> Result<Text> {
             }
         }
         control.for_each_miss(|hook, count| writeln!(out, "missed_{hook} {count}"))?;
+        control.for_each_source(|source, armed| writeln!(out, "armed_{source} {}", u8::from(armed)))?;
         control.for_each_skipped(|hook| writeln!(out, "skipped_{hook} 1"))
     })
 }

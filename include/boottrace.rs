@@ -3,23 +3,25 @@
 // boottrace.h for Rust: copy this file into your module, and declare `#[macro_use] mod boottrace;`.
 // Without `--cfg BOOTTRACE` it compiles to nothing.
 
-/// Records a marker, `process:event` or just `event`, formatted as by `format_args!`.
+/// Calls `boottrace()` with text formatted as by `format_args!`, or another of the header's functions:
+/// `boottrace!("drv:port {port} up")`, `boottrace!(boottrace_enter, "reset")`.
 macro_rules! boottrace {
-    ($($argument:tt)+) => {
-        if cfg!(BOOTTRACE) {
-            $crate::boottrace::mark(format_args!($($argument)+));
-        }
+    ($format:literal $($argument:tt)*) => {
+        boottrace!(boottrace, $format $($argument)*)
     };
-}
-
-pub(crate) fn mark(_text: core::fmt::Arguments<'_>) {
-    #[cfg(BOOTTRACE)]
-    {
-        use kernel::prelude::*;
-        extern "C" {
-            fn boottrace(format: *const c_char, ...);
+    ($function:ident, $($argument:tt)+) => {{
+        let _call = |_text: core::fmt::Arguments<'_>| {
+            #[cfg(BOOTTRACE)]
+            {
+                extern "C" {
+                    fn $function(format: *const u8, ...);
+                }
+                // SAFETY: `%pA` takes a pointer to `Arguments`.
+                unsafe { $function(c"%pA".to_bytes_with_nul().as_ptr(), &raw const _text) }
+            }
+        };
+        if cfg!(BOOTTRACE) {
+            _call(format_args!($($argument)+));
         }
-        // SAFETY: `%pA` takes a pointer to `Arguments`.
-        unsafe { boottrace(c"%pA".as_char_ptr(), &raw const _text) }
-    }
+    }};
 }

@@ -2,7 +2,7 @@
 
 //! The landmarks of the log: this module's load, each exec of PID 1, and other modules' comings and goings.
 
-use super::skipped::Skipped;
+use super::{first_init, skipped::Skipped};
 use crate::kind::Kind;
 use crate::recorder::Recorder;
 use crate::sys::module::{Change, Module, ModuleNotifier, ModuleWatcher};
@@ -18,6 +18,7 @@ pub(super) struct Milestones {
 impl Milestones {
     pub(super) fn start(recorder: &Arc<Recorder>, skipped: &Skipped) -> Result<Self> {
         recorder.milestone(Kind::Load, b"");
+        first_init::record(recorder);
         let watcher = Arc::new(Watcher(recorder.clone()), GFP_KERNEL)?;
         Ok(Self {
             _execs: skipped.attach(Tracepoints::new(watcher.clone()), &[tracepoint::sched_process_exec()]),

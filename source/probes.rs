@@ -12,7 +12,7 @@ use crate::sys::kretprobe::{self, Kretprobe, ProbeHandler};
 use crate::sys::lock::{boxed_mutex, BoxedMutex};
 use crate::sys::module::{self, Change, Module, ModuleWatcher};
 use crate::sys::symbol::{Symbol, SymbolBuffer};
-use crate::sys::{memory::Text, params, print, task::Here};
+use crate::sys::{memory::retain, memory::Text, params, print, task::Here};
 use crate::text::{prefix, Escaped, Line};
 use core::fmt::{self, Display, Write};
 use kernel::{prelude::*, str::CString, sync::Arc};
@@ -187,7 +187,7 @@ impl Probes {
         }
 
         let List { probes, missed_by_removed, .. } = &mut *list;
-        probes.retain(|probe| {
+        retain(probes, |probe| {
             // The last request that names a probe decides.
             let mut stays = true;
             for (_, request) in probe_list::parse(requests) {

@@ -2,6 +2,7 @@
 
 //! The hooks that could not be armed. The rest go on without them.
 
+use crate::sys::function::{FunctionHooks, Hook, Lookups, OnReturn};
 use crate::sys::lock::{boxed_mutex, BoxedMutex};
 use crate::sys::tracepoint::{Point, Tracepoints};
 use core::fmt;
@@ -36,6 +37,25 @@ impl Skipped {
             self.unless(point.name, tracepoints.attach(point));
         }
         tracepoints
+    }
+
+    /// Arms those of `hooks` that this kernel has.
+    pub(super) fn hook<T: OnReturn>(
+        &self,
+        handler: T,
+        hooks: &[Hook<T>],
+        lookups: &mut Lookups,
+    ) -> Result<FunctionHooks<T>> {
+        let name = |hook: &'static CStr| hook.to_str().unwrap_or_default();
+        let mut located = KVec::new();
+        for hook in hooks {
+            if let Some(hook) = self.unless(name(hook.name), hook.locate(lookups)) {
+                located.push(hook, GFP_KERNEL)?;
+            }
+        }
+        FunctionHooks::new(handler, located).inspect_err(|&error| {
+            hooks.iter().for_each(|hook| _ = self.unless::<()>(name(hook.name), Err(error)));
+        })
     }
 
     pub(crate) fn for_each(&self, visit: impl FnMut(&str) -> fmt::Result) -> fmt::Result {

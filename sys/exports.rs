@@ -3,6 +3,7 @@
 //! Where calls from other modules enter; see include/boottrace.h.
 
 use super::rcu::RcuCell;
+use crate::kind::Kind;
 use crate::recorder::Recorder;
 use kernel::sync::Arc;
 
@@ -25,8 +26,12 @@ impl Drop for Exports {
 }
 
 #[no_mangle]
-extern "C" fn bt_api_mark(text: *const u8, length: usize) {
+extern "C" fn bt_api_record(call: u32, text: *const u8, length: usize) {
     // SAFETY: The shim passes the text that it has just formatted.
     let text = unsafe { core::slice::from_raw_parts(text, length) };
-    RECORDER.with(|recorder| recorder.mark_from_kernel(text));
+    // In the order of the shim's exports.
+    let kinds = [Kind::Marker, Kind::Enter, Kind::Leave, Kind::Await, Kind::Unwait, Kind::Hold, Kind::Release];
+    if let Some(&kind) = kinds.get(call as usize) {
+        RECORDER.with(|recorder| recorder.record_for_module(kind, text));
+    }
 }

@@ -55,6 +55,16 @@ pub(crate) fn reader_flags() -> Flags {
     GFP_KERNEL | __GFP_NOWARN
 }
 
+/// `KVec::retain`, which has a bounds check that the compiler cannot remove.
+pub(crate) fn retain<T>(items: &mut KVec<T>, mut keep: impl FnMut(&T) -> bool) {
+    let mut index = 0;
+    while let Some(item) = items.get(index) {
+        if keep(item) || items.remove(index).is_err() {
+            index += 1;
+        }
+    }
+}
+
 /// Text that grows. Writing to it fails when memory runs out.
 #[derive(Default)]
 pub(crate) struct Text(KVVec<u8>);

@@ -3,19 +3,25 @@
 //! Safe wrappers over the kernel's C API. All of the module's `unsafe` is here.
 
 pub(crate) mod exports;
+pub(crate) mod function;
+pub(crate) mod kernel_log;
 pub(crate) mod kretprobe;
 pub(crate) mod lock;
 pub(crate) mod memory;
 pub(crate) mod module;
+pub(crate) mod object;
 pub(crate) mod params;
 pub(crate) mod print;
 pub(crate) mod procfs;
 pub(crate) mod rcu;
 pub(crate) mod reboot;
 mod registration;
+pub(crate) mod reserved;
+pub(crate) mod stack;
 pub(crate) mod symbol;
 pub(crate) mod sysfs;
 pub(crate) mod task;
+pub(crate) mod tick;
 pub(crate) mod tracepoint;
 pub(crate) mod word;
 pub(crate) mod work;

@@ -39,6 +39,8 @@ settings! {
     Debugging = bt_dotrace_debugging,
     ShutdownTrace = bt_shutdown_trace,
     ShutdownTraceThreshold = bt_shutdown_trace_threshold,
+    StallTimeout = bt_stall_timeout,
+    WaitTableSize = bt_wait_table_size,
 }
 
 impl Setting {

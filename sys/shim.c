@@ -26,6 +26,8 @@ PARAMETER(int, bint, dotrace_user, 1, 0644, "Accept markers from user space");
 PARAMETER(int, bint, dotrace_debugging, 0, 0644, "Echo each marker to the kernel log");
 PARAMETER(int, bint, shutdown_trace, 1, 0644, "Print the shutdown table on the console");
 PARAMETER(unsigned int, uint, shutdown_trace_threshold, 0, 0644, "Print only rows with a delta of so many ms");
+PARAMETER(unsigned int, uint, stall_timeout, 10, 0644, "Report what is stuck for so many seconds; 0 is off");
+PARAMETER(unsigned int, uint, wait_table_size, 0, 0444, "Waits that a boot has room for; 0 is the usual room");
 PARAMETER(long, long, table_size, 3000, 0444, "Markers in the boot table, 500 to 1000000");
 PARAMETER(char *, charp, probes, "", 0444, "Functions to probe, as name or module:name, with commas between");
 
@@ -74,17 +76,26 @@ SHIM(const char *, bt_kernel_release, void) { return init_utsname()->release; }
 
 /* include/boottrace.h */
 
-void bt_api_mark(const char *text, size_t length);
+void bt_api_record(unsigned int call, const char *text, size_t length);
 
-__printf(1, 2) SHIM(void, boottrace, const char *format, ...)
-{
-	char text[192];
-	va_list arguments;
-	size_t length;
+#define EXPORT(call, name)							\
+	__printf(1, 2) SHIM(void, name, const char *format, ...)		\
+	{									\
+		char text[192];							\
+		va_list arguments;						\
+		size_t length;							\
+										\
+		va_start(arguments, format);					\
+		length = vscnprintf(text, sizeof(text), format, arguments);	\
+		va_end(arguments);						\
+		bt_api_record(call, text, length);				\
+	}									\
+	EXPORT_SYMBOL_GPL(name)
 
-	va_start(arguments, format);
-	length = vscnprintf(text, sizeof(text), format, arguments);
-	va_end(arguments);
-	bt_api_mark(text, length);
-}
-EXPORT_SYMBOL_GPL(boottrace);
+EXPORT(0, boottrace);
+EXPORT(1, boottrace_enter);
+EXPORT(2, boottrace_exit);
+EXPORT(3, boottrace_wait);
+EXPORT(4, boottrace_unwait);
+EXPORT(5, boottrace_hold);
+EXPORT(6, boottrace_release);

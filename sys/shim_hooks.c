@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Forwards notifiers, probes and deferred work to their wrappers in sys/. */
-#include <linux/binfmts.h>
+#include <linux/fprobe.h>
+#include <linux/hrtimer.h>
 #include <linux/kmsg_dump.h>
 #include <linux/kprobes.h>
 #include <linux/module.h>
@@ -137,7 +138,82 @@ SHIM(void, bt_kretprobe_remove, struct kretprobe *probe)
 	kfree(probe);
 }
 
-SHIM(const char *, bt_program_path, const struct linux_binprm *program) { return program->filename; }
+SHIM(void *, bt_lookups_new, int count) { return kcalloc(count, sizeof(struct kprobe), GFP_KERNEL); }
+
+/* A kprobe that is never enabled is the cheapest way for a module to find a function. */
+SHIM(void *, bt_lookup, struct kprobe *lookups, int index, const char *symbol)
+{
+	struct kprobe *probe = &lookups[index];
+
+	*probe = (struct kprobe){ .symbol_name = symbol, .flags = KPROBE_FLAG_DISABLED };
+	return register_kprobe(probe) ? NULL : probe->addr;
+}
+
+SHIM(void, bt_lookups_free, struct kprobe *lookups, struct kprobe **scratch, int count)
+{
+	for (int index = 0; index < count; index++)
+		scratch[index] = &lookups[index];
+	unregister_kprobes(scratch, count);
+	kfree(lookups);
+}
+
+#ifdef CONFIG_FPROBE
+struct function_probe {
+	struct fprobe probe;
+	void *context;
+	bool (*entered)(void *context, unsigned long address, unsigned long caller, const unsigned long *arguments,
+			u64 *note);
+	void (*returned)(void *context, u64 note, unsigned long caller, unsigned long value);
+};
+
+static int function_entered(struct fprobe *fprobe, unsigned long address, unsigned long caller,
+			    struct ftrace_regs *regs, void *note)
+{
+	struct function_probe *probe = container_of(fprobe, struct function_probe, probe);
+	const unsigned long arguments[] = {
+		ftrace_regs_get_argument(regs, 0), ftrace_regs_get_argument(regs, 1),
+		ftrace_regs_get_argument(regs, 2), ftrace_regs_get_argument(regs, 3),
+	};
+
+	return !probe->entered(probe->context, address, caller, arguments, note);
+}
+
+static void function_returned(struct fprobe *fprobe, unsigned long address, unsigned long caller,
+			      struct ftrace_regs *regs, void *note)
+{
+	struct function_probe *probe = container_of(fprobe, struct function_probe, probe);
+
+	probe->returned(probe->context, *(u64 *)note, caller, ftrace_regs_get_return_value(regs));
+}
+
+SHIM(void *, bt_fprobe_add, unsigned long *addresses, int count, void *context, void *entered, void *returned)
+{
+	NEW_REGISTRATION(struct function_probe, probe);
+	*probe = (struct function_probe){
+		.probe = { .entry_handler = function_entered, .exit_handler = function_returned,
+			   .entry_data_size = sizeof(u64) },
+		.context = context, .entered = entered, .returned = returned,
+	};
+	return registered(probe, register_fprobe_ips(&probe->probe, addresses, count));
+}
+
+SHIM(u64, bt_fprobe_missed, struct fprobe *probe) { return probe->nmissed; }
+
+SHIM(void, bt_fprobe_remove, struct fprobe *probe)
+{
+	unregister_fprobe(probe);
+	kfree(probe);
+}
+#else
+SHIM(void *, bt_fprobe_add, unsigned long *addresses, int count, void *context, void *entered, void *returned)
+{
+	return ERR_PTR(-EOPNOTSUPP);
+}
+
+SHIM(u64, bt_fprobe_missed, void *probe) { return 0; }
+SHIM(void, bt_fprobe_remove, void *probe) { }
+#endif
+
 SHIM(void, bt_tracepoints_synchronize, void) { tracepoint_synchronize_unregister(); }
 
 /* The list of modules is private, but /sys/module has the same ones. */
@@ -183,4 +259,41 @@ SHIM(void, bt_work_remove, struct work *work)
 {
 	disable_delayed_work_sync(&work->work);
 	kfree(work);
+}
+
+struct ticker {
+	struct hrtimer timer;
+	u64 period;
+	void *context;
+	void (*tick)(void *context);
+};
+
+static enum hrtimer_restart ticker_expired(struct hrtimer *timer)
+{
+	struct ticker *ticker = container_of(timer, struct ticker, timer);
+
+	ticker->tick(ticker->context);
+	hrtimer_forward_now(timer, ticker->period);
+	return HRTIMER_RESTART;
+}
+
+static void ticker_start(void *data)
+{
+	struct ticker *ticker = data;
+
+	hrtimer_start(&ticker->timer, ticker->period, HRTIMER_MODE_REL_PINNED_HARD);
+}
+
+SHIM(void *, bt_ticker_add, int cpu, u64 period, void *context, void *tick)
+{
+	NEW_REGISTRATION(struct ticker, ticker);
+	*ticker = (struct ticker){ .period = period, .context = context, .tick = tick };
+	hrtimer_setup(&ticker->timer, ticker_expired, CLOCK_MONOTONIC, HRTIMER_MODE_REL_PINNED_HARD);
+	return registered(ticker, smp_call_function_single(cpu, ticker_start, ticker, true));
+}
+
+SHIM(void, bt_ticker_remove, struct ticker *ticker)
+{
+	hrtimer_cancel(&ticker->timer);
+	kfree(ticker);
 }

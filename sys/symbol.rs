@@ -2,6 +2,8 @@
 
 //! The names of kernel addresses.
 
+use crate::text::{Escaped, Line};
+use core::fmt::{self, Display};
 use kernel::prelude::*;
 
 extern "C" {
@@ -26,6 +28,22 @@ pub(crate) struct Symbol<'a> {
     pub(crate) start: usize,
     pub(crate) size: usize,
     pub(crate) module: Option<&'a [u8]>,
+}
+
+impl Display for Symbol<'_> {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{}", Escaped(self.name))?;
+        self.module.iter().try_for_each(|module| write!(out, " [{}]", Escaped(module)))
+    }
+}
+
+/// `function [module]` for an address. Never inlined, to keep the buffer off its callers' stacks.
+#[inline(never)]
+pub(crate) fn name_of(address: usize) -> Line<96> {
+    match Symbol::at(address, &mut SymbolBuffer::new()) {
+        Some(symbol) => Line::formatted(format_args!("{symbol}")),
+        None => Line::joined(&[b"unknown"]),
+    }
 }
 
 impl<'a> Symbol<'a> {

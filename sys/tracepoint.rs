@@ -3,7 +3,8 @@
 //! The kernel's tracepoints, most of which a module can reach only by name.
 
 use super::registration::Callback;
-use super::task::Task;
+use super::{object::Irq, task::Task};
+use crate::kind::Cause;
 use core::marker::PhantomData;
 use kernel::{bindings, error::to_result, prelude::*, sync::Arc};
 
@@ -52,6 +53,73 @@ tracepoints! {
         // SAFETY: The file name is a C string that lives as long as `program`.
         path: &[u8] = unsafe { super::c_text(bt_program_path(program)) }
     );
+    sched_process_fork(parent: Task<'_>, child: Task<'_>) => OnFork::fork(parent: Task<'_> = parent, child: Task<'_> = child);
+    /// `last` says whether the process ends with this thread.
+    sched_process_exit(task: Task<'_>, last: bool) => OnExit::exit(task: Task<'_> = task, last: bool = last);
+    task_rename(task: Task<'_>, name: *const c_char) => OnRename::rename(
+        task: Task<'_> = task,
+        // SAFETY: The new name is a C string.
+        name: &[u8] = unsafe { super::c_text(name) }
+    );
+    cgroup_attach_task(_cgroup: *const c_void, _path: *const c_char, task: Task<'_>) => OnCgroupMove::moved(task: Task<'_> = task);
+    signal_generate(signal: c_int, _info: *const c_void, target: Task<'_>, _group: c_int, result: c_int) => OnSignal::signal(
+        signal: u32 = signal as u32,
+        target: Task<'_> = target,
+        ignored: bool = result == TRACE_SIGNAL_IGNORED
+    );
+    /// Runs in the waker's context.
+    sched_waking(task: Task<'_>) => OnWaking::waking(task: Task<'_> = task);
+    sched_switch(preempted: bool, from: Task<'_>, to: Task<'_>, state: c_uint) => OnSwitch::switch(
+        from: Task<'_> = from,
+        why: Leaving = Leaving::new(preempted, state),
+        to: Task<'_> = to
+    );
+    hrtimer_expire_entry() => OnTimer::timer_expires();
+    hrtimer_expire_exit() => OnTimerDone::timer_done();
+    irq_handler_entry(irq: c_int, action: *const c_void) => OnIrq::irq_arrives(
+        irq: u32 = irq as u32,
+        // SAFETY: The action is registered while its handler runs.
+        handler: Irq<'_> = unsafe { Irq::new(action) }
+    );
+    irq_handler_exit() => OnIrqDone::irq_done();
+    softirq_entry(vector: c_uint) => OnSoftIrq::soft_irq_starts(cause: Cause = soft_irq_cause(vector));
+    initcall_start(function: usize) => OnInitcall::initcall_starts(function: usize = function);
+    initcall_finish(_function: usize, result: c_int) => OnInitcallDone::initcall_done(result: i32 = result);
+}
+
+/// From include/trace/events/signal.h, which a module cannot include without defining the events.
+const TRACE_SIGNAL_IGNORED: c_int = 1;
+
+/// Why a task leaves its CPU.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Leaving {
+    Preempted,
+    Sleeps,
+    /// It sleeps in the middle of an operation, where no signal can reach it.
+    Blocks,
+    Dies,
+}
+
+impl Leaving {
+    #[inline(always)]
+    fn new(preempted: bool, state: c_uint) -> Self {
+        match state & (bindings::TASK_UNINTERRUPTIBLE | bindings::TASK_NOLOAD | bindings::TASK_DEAD) {
+            _ if preempted || state == bindings::TASK_RUNNING => Self::Preempted,
+            bindings::TASK_DEAD => Self::Dies,
+            bindings::TASK_UNINTERRUPTIBLE => Self::Blocks,
+            _ => Self::Sleeps,
+        }
+    }
+}
+
+fn soft_irq_cause(vector: c_uint) -> Cause {
+    match vector {
+        bindings::TIMER_SOFTIRQ | bindings::HRTIMER_SOFTIRQ => Cause::Timer,
+        bindings::NET_TX_SOFTIRQ | bindings::NET_RX_SOFTIRQ => Cause::Network,
+        bindings::BLOCK_SOFTIRQ | bindings::IRQ_POLL_SOFTIRQ => Cause::Io,
+        bindings::RCU_SOFTIRQ => Cause::Rcu,
+        _ => Cause::Interrupt,
+    }
 }
 
 /// Tracepoints with one handler. Their callbacks must not sleep, and may run with interrupts off.
@@ -68,6 +136,10 @@ unsafe impl<T: Send + Sync> Sync for Tracepoints<T> {}
 impl<T: Send + Sync> Tracepoints<T> {
     pub(crate) fn new(handler: Arc<T>) -> Self {
         Self { attached: KVec::new(), handler }
+    }
+
+    pub(crate) fn handler(&self) -> &T {
+        &self.handler
     }
 
     /// Fails with `ENOENT` if this kernel has no such tracepoint.

@@ -48,12 +48,13 @@ def build(options: Options) -> Image:
     kernel = Path(output_of("stock-kernel"))
     builds = [output_of("stock-module"), *(output_of("stock-module", source) for source in options.module)]
     modules = [module for build in builds for module in sorted(Path(build).rglob("*.ko"))]
+    command = Path(output_of("build-command"))
     base = output_of("guest-root") if options.guest == "debian" else ""
     layout = "busybox" if not base else "diskless" if options.diskless else "disk"
 
     recipe = [SCRIPTS / name for name in ("guest", "systemd", "initramfs-tools", "install-boot-files", "guest-image")]
     settings = (layout, base, options.no_load, (kernel / "release").read_text(), [module.name for module in modules])
-    image = IMAGES / digest(settings, [*recipe, *modules, *options.overlay])
+    image = IMAGES / digest(settings, [*recipe, command, *modules, *options.overlay])
     IMAGES.mkdir(parents=True, exist_ok=True)
     with image.with_suffix(".lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
@@ -64,6 +65,7 @@ def build(options: Options) -> Image:
             (image / "modules").mkdir(parents=True)
             for module in modules:
                 shutil.copy(module, image / "modules")
+            shutil.copy(command, image)
             for number, overlay in enumerate(options.overlay):
                 shutil.copytree(overlay, image / f"overlay-{number:03}", symlinks=True)
             in_sdk('scripts/guest-image "$@"', image, layout, "no" if options.no_load else "yes", kernel, base)

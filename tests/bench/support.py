@@ -34,7 +34,7 @@ def programs() -> Path:
     """An overlay with the benchmarks' own programs."""
     directory = WORK / "programs/usr/bin"
     directory.mkdir(parents=True, exist_ok=True)
-    for source in HERE.glob("*.c"):
+    for source in (CHECKOUT / "tests/programs").glob("*.c"):
         subprocess.run(["gcc", "-O2", "-Wall", "-static", "-o", directory / source.stem, source], check=True)
     return WORK / "programs"
 

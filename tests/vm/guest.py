@@ -1,7 +1,11 @@
 """Runs scripts through scripts/vm, and reads what they bring back."""
 
+import atexit
+import functools
+import json
 import re
 import shlex
+import shutil
 import subprocess
 import tempfile
 from collections import namedtuple
@@ -44,6 +48,18 @@ def events_of(table, process):
     return [row.event for row in table if row.process == process]
 
 
+def named(found, text, **fields):
+    """The rows whose name has `text` in it, and whose other fields are as given."""
+    matches = [row for row in found if text in row["name"] and all(row[key] == fields[key] for key in fields)]
+    assert matches, f"no {text} with {fields} in {[(row['name'], row['kind'], row['ms']) for row in found[:25]]}"
+    return matches
+
+
+def agrees(found, truth):
+    measured = sum(row["ms"] for row in found)
+    assert abs(measured - truth) <= max(50, truth * 0.05), f"{found} should add up to {truth} ms"
+
+
 @dataclass
 class Result:
     status: int
@@ -70,10 +86,30 @@ class Result:
             events.append({**fields, "time": int(time), "phase": phase, "tid": int(tid), "kind": kind})
         return events
 
+    def json(self, name):
+        return json.loads(self[name])
+
+    def truth(self, name):
+        """The milliseconds that a fixture measured for itself."""
+        return float(re.findall(rf"truth {name} (\d+)", self.console)[0])
+
     def printed(self):
         """What the module printed on the console, less the loader's remarks about it."""
         lines = re.findall(r"\[ *\d+\.\d+\] boottrace: (.*)", self.console)
         return [line for line in lines if "taint" not in line]
+
+
+@functools.cache
+def programs():
+    """An overlay with the fixtures that are written in C."""
+    overlay = Path(tempfile.mkdtemp(prefix="boottrace-programs-"))
+    atexit.register(shutil.rmtree, overlay)
+    overlay.chmod(0o755)
+    (overlay / "usr/bin").mkdir(parents=True)
+    for source in (CHECKOUT / "tests/programs").glob("*.c"):
+        subprocess.run(["gcc", "-O2", "-Wall", "-Werror", "-static", "-s", "-o", overlay / "usr/bin" / source.stem, source],
+                       check=True)
+    return overlay
 
 
 def run_guest(directory, script, *options, append="", cpus=1, status=0):
@@ -81,7 +117,8 @@ def run_guest(directory, script, *options, append="", cpus=1, status=0):
     (directory / "script").write_text(PRELUDE + script)
     modules = [f"--module={CHECKOUT / path}" for path in ("tests/modules", "samples/c", "samples/rust")]
     done = subprocess.run(
-        [CHECKOUT / "scripts/vm", *modules, f"--cpus={cpus}", f"--append={append}", *map(str, options),
+        [CHECKOUT / "scripts/vm", *modules, f"--overlay={CHECKOUT}/tests/faults", f"--overlay={programs()}",
+         f"--cpus={cpus}", f"--append={append}", *map(str, options),
          f"--console={directory}/console", f"--out={directory}/out", directory / "script"],
         capture_output=True, text=True, errors="replace")
     assert done.returncode == status, f"{done.stdout[-3000:]}\n{done.stderr}"

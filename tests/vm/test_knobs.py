@@ -1,7 +1,7 @@
 from guest import events_of, tables
 
 DEFAULTS = {"enabled": "1", "dotrace_kernel": "1", "dotrace_user": "1", "dotrace_debugging": "0", "probes": "",
-            "table_size": "3000", "shutdown_trace": "1", "shutdown_trace_threshold": "0"}
+            "table_size": "3000", "shutdown_trace": "1", "shutdown_trace_threshold": "0", "stall_timeout": "10"}
 
 
 def test_parameters_are_visible_with_their_defaults(vm):

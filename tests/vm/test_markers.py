@@ -27,10 +27,11 @@ def test_the_log_has_milestones_deltas_and_a_total(vm):
         keep log
     """)
     boot = tables(run["log"])[0]
-    assert events_of(boot, "kernel")[:5] == ["boottrace loaded", "exec /sbin/init", "module bt_target loaded",
+    assert events_of(boot, "kernel")[:6] == ["exec /init", "boottrace loaded", "exec /sbin/init",
+                                             "module bt_target loaded",
                                              "module bt_target unloaded", "module bt_target failed to load"]
     assert [row.delta for row in boot] == [0] + [b.msecs - a.msecs for a, b in zip(boot, boot[1:])]
-    assert boot[3].delta >= 300
+    assert boot[4].delta >= 300
     assert f"Total measured time: {boot[-1].msecs - boot[0].msecs} msecs\n" in run["log"]
 
 

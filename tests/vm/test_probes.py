@@ -5,7 +5,7 @@ CALL = "/sys/kernel/bt_target/call"
 
 def test_a_probe_records_entry_return_duration_and_value(vm):
     run = vm(f"""
-        keep default /sys/kernel/debug/kprobes/list
+        sleep 1; keep default /sys/kernel/debug/kprobes/list
         modprobe bt_target; echo "+bt_target_sleep +ksys_sync" >probes
         echo 200 >{CALL}; sync
         keep probes; keep kprobes /sys/kernel/debug/kprobes/list
@@ -40,7 +40,7 @@ def test_a_probe_waits_for_its_module_and_comes_back(vm):
 
 def test_bad_probes_are_refused_with_a_cause_and_change_nothing(vm):
     run = vm("""
-        modprobe bt_target; echo +ksys_sync >probes
+        sleep 1; modprobe bt_target; echo +ksys_sync >probes
         put probes +no_such_function; put probes +bt_target:no_such_function; put probes +name_show
         put probes +exc_int3; put probes +jiffies; put probes ' -msleep'; put probes +boottrace:bt_here
         put probes ' -ksys_sync +msleep +no_such_function'
@@ -73,7 +73,7 @@ def test_a_flood_of_calls_costs_no_marker_and_is_counted(vm):
 
 def test_reboot_stages_are_probed_only_during_a_shutdown(vm):
     run = vm("""
-        armed() { grep -cE 'device_shutdown|syscore_shutdown' /sys/kernel/debug/kprobes/list || true; }
+        armed() { grep -cE ' r  (device|syscore)_shutdown' /sys/kernel/debug/kprobes/list || true; }
         armed; echo >shuttrace; armed
         echo >runtrace; for i in $(seq 50); do [ "$(armed)" = 0 ] && break; sleep 0.2; done; armed
     """)

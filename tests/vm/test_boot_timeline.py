@@ -1,0 +1,161 @@
+import re
+
+import pytest
+
+from guest import agrees, named
+
+REPORTS = """
+    boottrace >$OUT/report.txt; boottrace --json >$OUT/report; boottrace blame --all --json >$OUT/blame
+    boottrace critical-path --json >$OUT/path; boottrace save -o $OUT/trace
+"""
+
+
+@pytest.mark.parametrize("guest", ["debian", "busybox"])
+def test_each_planted_fault_is_named_with_its_time(vm, guest):
+    run = vm("sleep 2" + REPORTS, f"--guest={guest}", append="planted quiet", cpus=2 if guest == "busybox" else 1)
+    blame, path, report = run.json("blame"), run.json("path"), run.json("report")
+    unit = "planted.service" if guest == "debian" else None
+
+    agrees(named(path, "sleep in /" + ("" if unit else "etc/initramfs-tools/") + "scripts/init-premount/planted"),
+           run.truth("initramfs"))
+    agrees([max(named(blame, "/usr/bin/planted-slow", unit=unit), key=lambda row: row["ms"])], run.truth("program"))
+    assert named(path, "sleep in /usr/bin/planted-slow", state="waited", on="a timer", unit=unit)[0]["ms"] >= 2990
+    agrees(named(blame, "bt-slow (bt_slow)", kind="probe", critical=True), run.truth("probe"))
+    agrees(named(path, "bt-slow (bt_slow)", on="a sleep in slow_probe [bt_faults]"), run.truth("probe"))
+    agrees(named(path, "bt-holdup", kind="kthread", state="waited"), run.truth("kthread"))
+    agrees(named(path, "calibrate port 7", kind="span"), run.truth("topic"))
+
+    problems = report["boot"]["problems"]
+    agrees(named(problems, "bt-consumer (bt_consumer)", kind="deferred", detail="no clock from bt-supplier yet",
+                 unfinished=False), run.truth("deferred"))
+    agrees(named(problems, "bt/missing.bin", detail="error -2, No such file or directory"), run.truth("firmware"))
+    named(problems, "bt-broken (bt_broken)", kind="probe", detail="error -5, Input/output error")
+
+    assert named(blame, "sleep in /usr/bin/planted-bystander", critical=False)[0]["ms"] >= 5000
+    assert not [step for step in path if "bystander" in step["name"]]
+    assert sum(step["ms"] for step in path) == pytest.approx(report["boot"]["ms"])
+    assert [phase["name"] for phase in report["boot"]["phases"]] == ["kernel", "initramfs", "userspace"]
+    if guest == "debian":
+        assert report["boot"]["phases"][1]["ms"] > run.truth("initramfs")
+    for name in ("planted-slow", "bt-consumer", "bt/missing.bin"):
+        assert name in run["report.txt"]
+    assert len(run["report.txt"].splitlines()) <= 24 and report["losses"] == [] == report["stalls"]
+
+
+def test_an_ordinary_boot_is_explained_and_agrees_with_systemd(vm):
+    run = vm(REPORTS + """
+        systemctl show -p Id,ExecMainPID,ExecMainStartTimestampMonotonic '*.service' >$OUT/systemd
+        grep armed_ stats >$OUT/early
+        for i in $(seq 40); do grep -q 'armed_drivers 0' stats && break; sleep 1; done
+        grep armed_ stats >$OUT/late; keep events /proc/boottrace/events
+        stat -c '%a %U' /var/lib/boottrace /var/lib/boottrace/*
+    """, "--guest=debian", append="quiet password=hunter2", cpus=2)
+    path, blame = run.json("path"), run.json("blame")
+    after_load = [step for step in path if "before boottrace loaded" not in step["name"]]
+    unexplained = [step for step in after_load if step["state"] in ("unexplained", "untraced")]
+    assert sum(step["ms"] for step in unexplained) <= 0.05 * sum(step["ms"] for step in after_load)
+
+    services = [dict(line.split("=") for line in block.splitlines()) for block in run["systemd"].split("\n\n")]
+    services = [service for service in services if service["ExecMainPID"] != "0" and "boottrace" not in service["Id"]]
+    assert len(services) >= 10
+    for service in services:
+        started = min(row["start_ms"] for row in named(blame, "", pid=int(service["ExecMainPID"]), unit=service["Id"]))
+        # systemd looks at the clock once posix_spawn has returned, which is after the exec of its helper.
+        executed = next(event["time"] / 1e6 for event in run.events()
+                        if event["kind"] == "exec" and event["tid"] == int(service["ExecMainPID"]))
+        assert started - 50 <= int(service["ExecMainStartTimestampMonotonic"]) / 1000 <= executed + 250, service
+    assert named(blame, "/usr/sbin/sshd", daemon=True)[0]["ms"] < 0.5 * run.json("report")["boot"]["ms"]
+
+    assert {name for name, armed in run.stats("early").items() if armed} == {"armed_drivers", "armed_stalls"}
+    assert not any(run.stats("late").values())
+    assert run.lines == ["700 root", "600 root"]
+    assert "hunter2" not in run["trace"] and "password=<redacted>" in run["trace"]
+
+
+def test_a_process_has_its_path_status_and_cost_but_no_arguments(vm):
+    run = vm(r"""
+        printf '#!/bin/sh\ni=0; while [ $i -lt 5000 ]; do i=$((i + 1)); done; exit 3\n' >/tmp/job; chmod +x /tmp/job
+        TOKEN=secret-one /tmp/job secret-two || true
+        echo 999 >/proc/sys/kernel/ns_last_pid; /tmp/job || true
+        echo 999 >/proc/sys/kernel/ns_last_pid; planted-quick
+        cat /proc/boottrace/events >$OUT/copy; boottrace blame --json $OUT/copy >$OUT/blame
+    """)
+    assert "secret" not in run["copy"]
+    job = named(run.json("blame"), "/tmp/job", detail="exit status 3")[0]
+    assert 0.3 * job["ms"] < job["cpu_ms"] <= job["ms"] + 10
+    assert {row["name"] for row in run.json("blame") if row["pid"] == 1000} == {"/tmp/job", "/usr/bin/planted-quick"}
+
+
+def test_the_room_holds_5000_processes_and_waits_give_way_first(vm):
+    run = vm("""
+        forks 5000 /usr/bin/forks; keep roomy $K/stats
+        rmmod boottrace; modprobe boottrace wait_table_size=100
+        forks 200 /usr/bin/forks; sleep 2; forks 7 /usr/bin/repeat
+        keep stats $K/stats; boottrace --json >$OUT/report; boottrace blame --json >$OUT/blame
+    """, "--icount")
+    roomy, stats, report = run.stats("roomy"), run.stats(), run.json("report")
+    assert roomy["boot_tasks_used"] >= 15000 and not any(roomy[key] for key in roomy if key.endswith("_dropped"))
+    assert (stats["armed_waits"], stats["armed_processes"], stats["boot_tasks_dropped"]) == (0, 1, 0)
+    assert len(named(run.json("blame"), "/usr/bin/repeat")) == 7
+    assert any("waits were not recorded" in loss["what"] for loss in report["losses"])
+    assert report["boot"]["unexplained_ms"] > 1500
+
+
+@pytest.mark.parametrize("option", ["initcall_debug log_buf_len=4M", "trace_event=initcall:*", ""])
+def test_the_time_before_the_module_can_be_opened(vm, option):
+    run = vm(REPORTS + "dmesg >$OUT/dmesg; boottrace blame --json $OUT/dmesg >$OUT/imported || true",
+             append=f"quiet {option}")
+    path, report = run.json("path"), run.json("report")
+    assert sum(step["ms"] for step in path) == pytest.approx(report["boot"]["ms"])
+    assert ("initcall_debug" in run["report.txt"]) == (not option)
+    if option:
+        acpi = named(run.json("blame"), "acpi_init", kind="initcall", critical=True)[0]
+        assert 0 < acpi["start_ms"] < acpi["start_ms"] + acpi["ms"] < report["boot"]["phases"][0]["ms"]
+        agrees([step for step in path if step["name"] == "acpi_init"][:1], acpi["self_ms"])
+    if "initcall_debug" in option:
+        truth = int(re.search(r"initcall acpi_init\+.* after (\d+) usecs", run["dmesg"])[1]) / 1000
+        assert acpi["ms"] == truth == named(run.json("imported"), "acpi_init")[0]["ms"]
+        named(run.json("blame"), "(serial", kind="probe")
+
+
+def test_hooks_that_cannot_be_armed_are_listed(vm):
+    run = vm("""
+        modprobe boottrace; mount -t securityfs none /mnt; echo confidentiality >/mnt/lockdown
+        echo >$K/shuttrace; keep stats $K/stats; boottrace >$OUT/report
+    """, "--no-load")
+    assert run.stats()["skipped_path_umount"] == 1 == run.stats()["armed_processes"]
+    assert "could not be hooked at" in run["report"]
+
+
+def test_run_and_mark_with_and_without_the_module(vm):
+    run = vm(r"""
+        set +e
+        try() {
+            echo in | X=kept boottrace run -- sh -c 'cat; echo $X $0; exit 7' secret; echo $?
+            boottrace run /no/such 2>/dev/null; echo $?
+            boottrace run /etc/passwd 2>/dev/null; echo $?
+            (boottrace run sh -c 'kill -USR1 $$'; echo $?) 2>&1 | grep -c -e 138 -e 'User defined signal 1'
+            boottrace mark a:marker; echo $?
+        }
+        try; boottrace run sleep 0.5
+        boottrace blame --json -k marker >$OUT/blame; boottrace mark --run over; cat phase; keep log
+        su nobody -c boottrace; echo $?
+        cd /; rmmod boottrace; try; boottrace; echo $?
+    """)
+    expected = ["in", "kept secret", "7", "127", "126", "2", "0"]
+    assert run.lines[:8] == expected + ["run"] and run.lines[10:17] == expected
+    assert "use sudo" in run.lines[8] and "not loaded" in run.lines[17] and run.lines[9] == run.lines[18] == "2"
+    assert named(run.json("blame"), "sleep", critical=True)[0]["ms"] >= 500
+    assert "secret" not in run["log"] and "sh done" in run["log"]
+
+
+def test_the_history_is_bounded_and_keeps_what_an_earlier_load_saw(vm):
+    run = vm(r"""
+        echo t:first load >boottrace; boottrace save >/dev/null; cd /var/lib/boottrace
+        for n in $(seq 10 40); do sed "s/boot_id=.*/boot_id=$n/" 00000002-* >000000$n-$n.trace; done
+        mv 00000002-* "00000050-$(tr -d - </proc/sys/kernel/random/boot_id).trace"
+        rmmod boottrace; modprobe boottrace; echo t:second load >$K/boottrace
+        grep -c 'text="\(first\|second\) load"' "$(boottrace save)"; ls -A | wc -l; boottrace list --json >$OUT/list
+    """)
+    assert run.lines == ["2", "20"]
+    assert [(boot["offset"], boot["boot_id"]) for boot in run.json("list")[:2]] == [(-19, "22"), (-18, "23")]

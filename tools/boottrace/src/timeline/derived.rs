@@ -1,0 +1,242 @@
+//! The spans that follow from others: phases, processes, units and deferred probes; and how all nest.
+
+use super::Timeline;
+use super::recorded::EPROBE_DEFER;
+use super::span::{End, Kind, Span, SpanId};
+use super::threads::{Name, ThreadId};
+use crate::text::{MILLISECOND, Nanos, base_name, duration, signal_name};
+use crate::trace::{Phase, Trace};
+use rustc_hash::FxHashMap;
+use std::cmp::Reverse;
+
+/// What PID 1 runs on its way from the initramfs to the real init.
+const ROOT_SWITCHERS: [&str; 8] =
+    ["run-init", "switch_root", "busybox", "sh", "chroot", "env", "exe", "systemd-shutdown"];
+
+impl Timeline {
+    pub(super) fn add_phases(&mut self, trace: &Trace) {
+        if let Some(boot) = self.boot {
+            let is_init_exec = |event: &crate::trace::Event<'_>| event.kind == "init_exec" && event.time <= boot.end;
+            let execs: Vec<_> =
+                trace.events().filter(is_init_exec).map(|event| (event.time, event.fields.text("path"))).collect();
+            let first = execs.first().filter(|first| self.loaded.is_none_or(|loaded| first.0 < loaded));
+            let real = execs.iter().find(|(_, path)| path != "/init" && !ROOT_SWITCHERS.contains(&base_name(path)));
+            let starts = match (first, real) {
+                (Some(first), Some(real)) if first.0 == real.0 => vec![("kernel", boot.start), ("userspace", real.0)],
+                (Some(first), Some(real)) => {
+                    vec![("kernel", boot.start), ("initramfs", first.0), ("userspace", real.0)]
+                }
+                (Some(first), None) => vec![("kernel", boot.start), ("initramfs", first.0)],
+                (None, Some(real)) => vec![("kernel and initramfs", boot.start), ("userspace", real.0)],
+                (None, None) => Vec::new(),
+            };
+            self.spans.push(Span {
+                ending: boot.ending(),
+                ..Span::new(Kind::Phase, "boot".into(), Phase::Boot, boot.start, boot.end)
+            });
+            let ends = starts.iter().skip(1).map(|next| next.1).chain([boot.end]);
+            for (&(name, start), end) in starts.iter().zip(ends).filter(|(part, end)| part.1 < *end) {
+                let ending = if end == boot.end { boot.ending() } else { End::Finished };
+                self.spans.push(Span { ending, ..Span::new(Kind::Phase, name.into(), Phase::Boot, start, end) });
+            }
+        }
+        if let Some(window) = self.shutdown {
+            self.spans.push(Span {
+                ending: window.ending(),
+                ..Span::new(Kind::Phase, "shutdown".into(), Phase::Shutdown, window.start, window.end)
+            });
+        }
+    }
+
+    /// One span for each program that a process ran.
+    pub(super) fn add_processes(&mut self) {
+        let mut daemons = vec![false; self.threads.all.len()];
+        for (id, thread) in self.threads.all.iter().enumerate() {
+            let phase = thread.forked_in.unwrap_or(Phase::Boot);
+            let horizon = self.phase_end(phase);
+            let exit = thread.exit.filter(|exit| exit.time <= horizon);
+            let parent = thread.parent.map(|parent| self.threads[parent].leader);
+            let orphaned = parent
+                .and_then(|parent| self.threads[parent].exit)
+                .zip(exit)
+                .is_some_and(|(parent, own)| parent.time + 10 * MILLISECOND < own.time);
+            let is_worker = parent.is_some_and(|parent| daemons[parent] && self.threads[parent].forked_in.is_some())
+                && !thread.programs.iter().any(|program| program.executed);
+            daemons[id] = thread.forked_in.is_none() || exit.is_none() || orphaned || is_worker;
+            let began = thread.born.max(thread.programs.first().map_or(Nanos::MAX, |first| first.since));
+            if thread.leader != id || began > horizon || (thread.is_kernel && daemons[id]) {
+                continue;
+            }
+
+            let programs: Vec<_> = thread.programs.iter().filter(|program| program.since <= horizon).collect();
+            for (index, program) in programs.iter().enumerate() {
+                let next = programs.get(index + 1).map(|next| next.since);
+                let start = if index == 0 && thread.tid != 1 { thread.born } else { program.since };
+                let kind = if thread.is_kernel { Kind::Kthread } else { Kind::Process };
+                let end = next.or(exit.map(|exit| exit.time)).unwrap_or(horizon);
+                let mut span = Span::new(kind, self.threads.title(id, program.since), phase, start, end);
+                (span.thread, span.unit) = (Some(id), thread.unit.clone());
+                // In a shutdown nothing is meant to keep running.
+                if thread.tid == 1 || (next.is_none() && daemons[id] && phase == Phase::Boot) {
+                    span.ending = End::Daemon;
+                } else if next.is_none() && exit.is_none() {
+                    span.ending = End::Unfinished;
+                }
+                span.detail =
+                    match exit.filter(|_| next.is_none()).map(|exit| (exit.status & 0x7f, (exit.status >> 8) & 0xff)) {
+                        None | Some((0, 0)) => None,
+                        Some((0, code)) => Some(format!("exit status {code}").into()),
+                        Some((signal, _)) => Some(format!("ended by {}", signal_name(signal)).into()),
+                    };
+                self.spans.push(span);
+            }
+        }
+    }
+
+    pub(super) fn add_units(&mut self) {
+        let mut units: FxHashMap<(Phase, Name), SpanId> = FxHashMap::default();
+        let first_unit = self.spans.len();
+        for id in 0..first_unit {
+            let member = self.spans[id].clone();
+            let Some(unit) = member.unit.clone().filter(|_| matches!(member.kind, Kind::Process | Kind::Stop)) else {
+                continue;
+            };
+            // A service that is still up may go on forking until its turn to stop comes.
+            let by_init =
+                |thread: ThreadId| self.threads[thread].parent.is_none_or(|parent| self.threads[parent].tid == 1);
+            if member.phase == Phase::Shutdown && member.kind == Kind::Process && !member.thread.is_none_or(by_init) {
+                continue;
+            }
+            let id = *units.entry((member.phase, unit.clone())).or_insert_with(|| {
+                self.spans.push(Span {
+                    unit: Some(unit.clone()),
+                    ..Span::new(Kind::Unit, unit, member.phase, member.start, member.end)
+                });
+                self.spans.len() - 1
+            });
+            let span = &mut self.spans[id];
+            (span.start, span.end) = (span.start.min(member.start), span.end.max(member.end));
+            if member.ending != End::Finished {
+                span.ending = member.ending;
+            }
+        }
+        self.note_queueing(first_unit);
+    }
+
+    /// A unit that began to stop just as another ended was queued behind it.
+    fn note_queueing(&mut self, first_unit: SpanId) {
+        let Some(shutdown) = self.shutdown else {
+            return;
+        };
+        let units = (first_unit..self.spans.len()).filter(|&id| self.spans[id].phase == Phase::Shutdown);
+        let mut ends: Vec<_> = units.map(|id| (self.spans[id].end, id)).collect();
+        ends.sort_unstable();
+        for &(_, id) in &ends {
+            let start = self.spans[id].start;
+            let before = ends[..ends.partition_point(|&(end, _)| end < start)].last();
+            let behind = before.map(|&(_, other)| self.spans[other].name.clone());
+            let queued = start.saturating_sub(shutdown.start);
+            self.spans[id].detail = behind
+                .as_ref()
+                .map(|other| format!("first queued for {}, last behind {other}", duration(queued)).into());
+            self.queueing.insert(id, (queued, behind));
+        }
+    }
+
+    /// From a device's first deferral to the probe that was not deferred.
+    pub(super) fn add_deferrals(&mut self) {
+        let mut waiting: FxHashMap<Name, SpanId> = FxHashMap::default();
+        let horizon = self.phase_end(Phase::Boot);
+        for id in 0..self.spans.len() {
+            let probe = self.spans[id].clone();
+            if probe.kind != Kind::Probe {
+                continue;
+            }
+            if probe.result != EPROBE_DEFER {
+                if let Some(deferred) = waiting.remove(&probe.name).map(|id| &mut self.spans[id]) {
+                    (deferred.end, deferred.ending) = (probe.start.max(deferred.start), End::Finished);
+                }
+                continue;
+            }
+            let deferred = *waiting.entry(probe.name.clone()).or_insert_with(|| {
+                self.spans.push(Span {
+                    ending: End::Unfinished,
+                    ..Span::new(Kind::Deferred, probe.name, Phase::Boot, probe.end, horizon)
+                });
+                self.spans.len() - 1
+            });
+            if probe.detail.is_some() {
+                self.spans[deferred].detail = probe.detail.clone();
+            }
+            self.spans[id].detail =
+                Some(probe.detail.map_or("deferred".into(), |reason| format!("deferred: {reason}").into()));
+        }
+    }
+
+    /// Sets each span's parent: the operation around it, or its process, or that process's parent or unit.
+    pub(super) fn nest(&mut self) {
+        let mut order: Vec<SpanId> = (0..self.spans.len()).collect();
+        order.sort_by_key(|&id| (self.spans[id].start, Reverse(self.spans[id].end), self.spans[id].kind));
+        self.operations = vec![Vec::new(); self.threads.all.len()];
+        self.programs = vec![Vec::new(); self.threads.all.len()];
+        let mut units = FxHashMap::default();
+        for &id in &order {
+            let span = &self.spans[id];
+            match (span.kind, span.thread) {
+                (Kind::Process | Kind::Kthread, Some(thread)) => self.programs[thread].push(id),
+                (Kind::Stop, Some(thread)) => _ = self.stop_spans.insert(thread, id),
+                (Kind::Unit, _) => _ = units.insert((span.phase, span.name.clone()), id),
+                _ => {}
+            }
+        }
+
+        let mut open: FxHashMap<(ThreadId, bool), Vec<SpanId>> = FxHashMap::default();
+        for &id in &order {
+            let span = &self.spans[id];
+            let unit = span.unit.as_ref().and_then(|unit| units.get(&(span.phase, unit.clone()))).copied();
+            let Some(thread) = span.thread else {
+                continue;
+            };
+            let parent = match span.kind {
+                Kind::Stop => unit,
+                Kind::Process | Kind::Kthread => {
+                    let forker = self.threads[thread].parent.and_then(|parent| self.program_span(parent, span.start));
+                    forker
+                        .filter(|&forker| {
+                            self.spans[forker].unit == span.unit && self.spans[forker].phase == span.phase
+                        })
+                        .or(unit)
+                }
+                kind => {
+                    let stack = open.entry((thread, kind.is_operation())).or_default();
+                    while stack.last().is_some_and(|&outer| self.spans[outer].end < span.end) {
+                        stack.pop();
+                    }
+                    let outer = stack.last().copied();
+                    stack.push(id);
+                    if kind.is_operation() {
+                        self.operations[thread].push(id);
+                    }
+                    // A marker spans the work of a process, rather than being part of it.
+                    outer.or_else(|| self.process_span(thread, span.start).filter(|_| kind.is_operation()))
+                }
+            };
+            self.spans[id].parent = parent;
+        }
+    }
+
+    /// What a thread's process was in at `time`: its stop if it had been signalled, or else its program.
+    pub fn process_span(&self, thread: ThreadId, time: Nanos) -> Option<SpanId> {
+        let stop = self.stop_spans.get(&self.threads[thread].leader).copied();
+        stop.filter(|&id| self.spans[id].start <= time).or_else(|| self.program_span(thread, time))
+    }
+
+    /// The span of the program that a thread's process was running at `time`.
+    pub fn program_span(&self, thread: ThreadId, time: Nanos) -> Option<SpanId> {
+        let spans = &self.programs[self.threads[thread].leader];
+        let id = *spans.get(spans.partition_point(|&id| self.spans[id].start <= time).saturating_sub(1))?;
+        let span = &self.spans[id];
+        // A process from the boot is not followed into the shutdown.
+        (span.phase == Phase::Shutdown || self.shutdown.is_none_or(|shutdown| time < shutdown.start)).then_some(id)
+    }
+}

@@ -1,0 +1,279 @@
+//! Threads and their waits. A thread id that is used twice gives two threads.
+
+use crate::text::{Nanos, SECOND, base_name};
+use crate::trace::{Event, Phase, Trace, fields::number};
+use rustc_hash::FxHashMap;
+use std::rc::Rc;
+
+pub type ThreadId = usize;
+/// Shared, since a million events hold few different names.
+pub type Name = Rc<str>;
+
+#[derive(Clone, Copy, PartialEq, Debug)]
+pub enum Cause {
+    Thread(ThreadId),
+    Timer,
+    Io,
+    Irq(u32),
+    Network,
+    Rcu,
+    /// It was runnable all along.
+    Cpu,
+    Unknown,
+}
+
+/// A time off the CPU: asleep from `start` to `woken`, and then queued until `end`.
+#[derive(Clone, Copy)]
+pub struct Wait {
+    pub start: Nanos,
+    pub woken: Nanos,
+    pub end: Nanos,
+    pub cause: Cause,
+    pub uninterruptible: bool,
+}
+
+#[derive(Clone, Copy)]
+pub struct Exit {
+    pub time: Nanos,
+    pub status: u64,
+    pub cpu: Nanos,
+    pub read_bytes: u64,
+    pub written_bytes: u64,
+}
+
+#[derive(Clone)]
+pub struct Program {
+    pub since: Nanos,
+    pub name: Name,
+    /// Whether it came from an exec, rather than from a parent or a change of name.
+    pub executed: bool,
+}
+
+#[derive(Default)]
+pub struct Thread {
+    pub tid: u32,
+    /// The main thread of its process.
+    pub leader: ThreadId,
+    pub parent: Option<ThreadId>,
+    pub born: Nanos,
+    /// The phase in which its fork was seen. `None` if it was alive before.
+    pub forked_in: Option<Phase>,
+    pub is_kernel: bool,
+    pub programs: Vec<Program>,
+    /// The last one that it was in. systemd moves a process into its unit before it does anything.
+    pub unit: Option<Name>,
+    pub exit: Option<Exit>,
+    pub waits: Vec<Wait>,
+}
+
+#[derive(Default)]
+pub struct Threads {
+    pub all: Vec<Thread>,
+    by_tid: FxHashMap<u32, Vec<ThreadId>>,
+    names: rustc_hash::FxHashSet<Name>,
+    pub irq_names: FxHashMap<u32, String>,
+}
+
+impl std::ops::Index<ThreadId> for Threads {
+    type Output = Thread;
+
+    fn index(&self, id: ThreadId) -> &Thread {
+        &self.all[id]
+    }
+}
+
+/// The innermost unit on a cgroup's path.
+pub fn unit_of(cgroup: &str) -> Option<&str> {
+    let is_unit =
+        |part: &&str| [".service", ".scope", ".mount", ".socket", ".swap"].iter().any(|end| part.ends_with(end));
+    cgroup.rsplit('/').find(is_unit).filter(|&unit| unit != "init.scope")
+}
+
+/// Paths that say nothing about the program: systemd's helper, and busybox running one of its applets.
+fn is_launcher(path: &str) -> bool {
+    path.starts_with("/proc/self/") || base_name(path) == "systemd-executor"
+}
+
+impl Threads {
+    pub fn read(trace: &Trace) -> Self {
+        let mut threads = Self::default();
+        trace.events().for_each(|event| threads.add(event));
+        threads
+    }
+
+    pub fn name(&mut self, text: &str) -> Name {
+        self.names.get(text).cloned().unwrap_or_else(|| {
+            let name = Name::from(text);
+            self.names.insert(name.clone());
+            name
+        })
+    }
+
+    /// The thread that had `tid` at `time`.
+    pub fn find(&self, tid: u32, time: Nanos) -> Option<ThreadId> {
+        let owners = self.by_tid.get(&tid)?;
+        owners.get(owners.partition_point(|&id| self[id].born <= time).saturating_sub(1)).copied()
+    }
+
+    /// The same, and a thread that nothing else is known of if there was none.
+    pub fn at(&mut self, tid: u32, time: Nanos) -> ThreadId {
+        self.find(tid, time).unwrap_or_else(|| self.create(tid, 0))
+    }
+
+    fn create(&mut self, tid: u32, born: Nanos) -> ThreadId {
+        let id = self.all.len();
+        self.all.push(Thread { tid, leader: id, born, ..Thread::default() });
+        self.by_tid.entry(tid).or_default().push(id);
+        id
+    }
+
+    fn add(&mut self, event: Event<'_>) {
+        let Event { time, tid, fields, .. } = event;
+        match event.kind {
+            "wait" => self.add_wait(event),
+            "fork" => self.add_fork(event),
+            "task" => self.add_living(event),
+            "exec" | "init_exec" => self.add_exec(event),
+            "rename" => self.add_name(event),
+            "cgroup" => {
+                let id = self.at(tid, time);
+                self.all[id].unit = unit_of(&fields.text("path")).map(|unit| self.name(unit));
+            }
+            "exit" => {
+                let [status, cpu, read_bytes, written_bytes] =
+                    ["status", "cpu_ns", "read_bytes", "written_bytes"].map(|key| fields.number(key));
+                let id = self.at(tid, time);
+                self.all[id].exit = Some(Exit { time, status, cpu, read_bytes, written_bytes });
+            }
+            "irq" => _ = self.irq_names.insert(fields.number("irq") as u32, fields.text("handler")),
+            _ => {}
+        }
+    }
+
+    fn add_wait(&mut self, event: Event<'_>) {
+        let (mut asleep, mut queued, mut by, mut cause, mut uninterruptible) = (0, 0, 0, "", false);
+        for (key, value) in event.fields {
+            match key {
+                "asleep_ns" => asleep = number(value).unwrap_or(0),
+                "queued_ns" => queued = number(value).unwrap_or(0),
+                "by" => by = value.parse().unwrap_or(0),
+                "cause" => cause = value,
+                "uninterruptible" => uninterruptible = value == "1",
+                _ => {}
+            }
+        }
+        let id = self.at(event.tid, event.time);
+        let earliest = self[id].waits.last().map_or(0, |last| last.end);
+        let woken = event.time.saturating_sub(queued).max(earliest);
+        let cause = match cause {
+            "task" => Cause::Thread(self.at(by, woken)),
+            "timer" => Cause::Timer,
+            "io" => Cause::Io,
+            "irq" => Cause::Irq(by),
+            "network" => Cause::Network,
+            "rcu" => Cause::Rcu,
+            "cpu" => Cause::Cpu,
+            _ => Cause::Unknown,
+        };
+        let start = woken.saturating_sub(asleep).max(earliest);
+        self.all[id].waits.push(Wait { start, woken, end: event.time, cause, uninterruptible });
+    }
+
+    fn add_fork(&mut self, event: Event<'_>) {
+        let parent = self.at(event.fields.number("parent") as u32, event.time);
+        let id = self.create(event.tid, event.time);
+        let process = self[parent].leader;
+        let inherited = self[process].programs.last().map(|program| program.name.clone());
+        let is_kernel = event.fields.number("kernel") == 1;
+        let name = inherited.filter(|_| !is_kernel).unwrap_or_else(|| self.name(&event.fields.text("comm")));
+        self.all[id] = Thread {
+            tid: event.tid,
+            leader: if event.fields.number("pid") == u64::from(event.tid) { id } else { process },
+            parent: Some(parent),
+            born: event.time,
+            forked_in: Some(event.phase),
+            is_kernel,
+            programs: vec![Program { since: event.time, name, executed: false }],
+            unit: self[process].unit.clone(),
+            ..Thread::default()
+        };
+    }
+
+    fn add_living(&mut self, event: Event<'_>) {
+        let (fields, started) = (event.fields, event.fields.number("started"));
+        let is_same = |&id: &ThreadId| {
+            self[id].exit.is_none() && (self[id].born == 0 || self[id].born.abs_diff(started) < SECOND)
+        };
+        let id = self.find(event.tid, event.time).filter(is_same).unwrap_or_else(|| self.create(event.tid, started));
+        let (comm, path) = (fields.text("comm"), fields.text("path"));
+        // For a script or an applet, the path is only its interpreter's.
+        let is_path = !path.is_empty() && base_name(&path).starts_with(&comm);
+        let known = self[id]
+            .programs
+            .last()
+            .is_some_and(|program| base_name(&program.name).starts_with(&comm) || (program.executed && event.tid == 1));
+        if !known {
+            let name = self.name(if is_path { &path } else { &comm });
+            self.all[id].programs.push(Program { since: event.time, name, executed: false });
+        }
+        if self[id].forked_in.is_none() {
+            let (pid, parent) = (fields.number("pid") as u32, fields.number("parent") as u32);
+            // Only an earlier thread can be a parent, so that no trace can make a circle.
+            let earlier = |tid| self.find(tid, event.time).filter(|&other| other < id);
+            let (leader, parent) = (earlier(pid).unwrap_or(id), earlier(parent));
+            let thread = &mut self.all[id];
+            (thread.leader, thread.parent, thread.born, thread.is_kernel) =
+                (leader, parent, started, fields.number("kernel") == 1);
+        }
+    }
+
+    fn add_exec(&mut self, event: Event<'_>) {
+        let (id, name) = (self.at(event.tid, event.time), self.name(&event.fields.text("path")));
+        let thread = &mut self.all[id];
+        let program = Program { since: event.time, name, executed: true };
+        match thread.programs.last_mut() {
+            // PID 1's execs are recorded twice.
+            Some(last) if last.name == program.name && event.tid == 1 => {}
+            // What came between the fork and the real program was its start-up.
+            Some(last) if thread.forked_in.is_some() && (!last.executed || is_launcher(&last.name)) => {
+                *last = Program { since: last.since, ..program }
+            }
+            _ => thread.programs.push(program),
+        }
+        thread.is_kernel = false;
+    }
+
+    fn add_name(&mut self, event: Event<'_>) {
+        let (id, comm) = (self.at(event.tid, event.time), event.fields.text("comm"));
+        let name = self.name(&comm);
+        if let Some(last) = self.all[id].programs.last_mut().filter(|last| !last.executed || is_launcher(&last.name)) {
+            // busybox names the applet that it runs, with or without an exec. systemd's names are in brackets.
+            (last.name, last.executed) = (name, last.executed && !comm.starts_with('('));
+        }
+    }
+
+    /// What a thread was running at `time`. A thread of a process goes by the process's name.
+    pub fn program(&self, id: ThreadId, time: Nanos) -> Name {
+        let programs = &self[self[id].leader].programs;
+        match programs.get(programs.partition_point(|program| program.since <= time).saturating_sub(1)) {
+            Some(program) => program.name.clone(),
+            None if self[id].tid == 1 => "init".into(),
+            None => "unknown task".into(),
+        }
+    }
+
+    /// The same, but `sleep` is named with the script that ran it.
+    pub fn title(&self, id: ThreadId, time: Nanos) -> Name {
+        let program = self.program(id, time);
+        match (base_name(&program), self[id].parent) {
+            (sleep @ ("sleep" | "usleep"), Some(parent)) if self[parent].tid != 1 || self.unit(id).is_none() => {
+                format!("{sleep} in {}", self.program(parent, self[id].born)).into()
+            }
+            _ => program,
+        }
+    }
+
+    pub fn unit(&self, id: ThreadId) -> Option<Name> {
+        self[self[id].leader].unit.clone()
+    }
+}

@@ -1,0 +1,44 @@
+//! The `key=value` pairs that end each line of a trace.
+
+use crate::text::harmless;
+
+#[derive(Clone, Copy, Default)]
+pub struct Fields<'a>(pub &'a str);
+
+impl<'a> Iterator for Fields<'a> {
+    /// A key, and its value without quotes.
+    type Item = (&'a str, &'a str);
+
+    fn next(&mut self) -> Option<Self::Item> {
+        let position = |text: &str, wanted: u8| text.bytes().position(|byte| byte == wanted);
+        let (key, rest) = self.0.split_at(position(self.0, b'=')?);
+        let (rest, end) = rest[1..].strip_prefix('"').map_or((&rest[1..], b' '), |quoted| (quoted, b'"'));
+        let (value, rest) = rest.split_at(position(rest, end).unwrap_or(rest.len()));
+        self.0 = rest.get(1..).unwrap_or_default();
+        Some((key.trim_ascii(), value))
+    }
+}
+
+impl<'a> Fields<'a> {
+    pub fn raw(mut self, key: &str) -> Option<&'a str> {
+        self.find(|field| field.0 == key).map(|field| field.1)
+    }
+
+    /// A value that is safe to print. Escaped control characters stay escaped.
+    pub fn text(self, key: &str) -> String {
+        harmless(self.raw(key).unwrap_or_default()).replace("\\x22", "\"").replace("\\x5c", "\\")
+    }
+
+    /// A count or a time. It is small enough that a few of them can be added.
+    pub fn number(self, key: &str) -> u64 {
+        self.raw(key).and_then(number).unwrap_or(0)
+    }
+
+    pub fn signed(self, key: &str) -> i64 {
+        self.raw(key).and_then(|value| value.parse().ok()).unwrap_or(0)
+    }
+}
+
+pub fn number(text: &str) -> Option<u64> {
+    text.parse().ok().filter(|&number| number < 1 << 60)
+}
