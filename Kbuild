@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 
-shims := sys/shim.o sys/shim_files.o sys/shim_hooks.o sys/shim_objects.o
+shims := sys/shim.o sys/shim_files.o sys/shim_hooks.o sys/shim_objects.o sys/shim_trace.o
 
 obj-m := boottrace.o
 boottrace-y := rust_boottrace.o $(shims)

@@ -9,6 +9,7 @@
 use crate::control::Control;
 use crate::event::{Stored, RECORD_MAX};
 use crate::kind::Kind;
+use crate::ktrace::Ktrace;
 use crate::log::{self, Clock, Losses, Row};
 use crate::recorder::Recorder;
 use crate::room::Phase;
@@ -20,11 +21,22 @@ use crate::text::Line;
 use kernel::{prelude::*, sync::Arc};
 
 const NOTIFIER_ROWS_MAX: usize = 200;
-/// With the lines around them, this leaves a panic's backtrace on the screen and in pstore.
-const EMERGENCY_ROWS_MAX: usize = 7;
+
+/// How many rows, and how many of the slowest things, to print. Six more lines may surround them.
+#[derive(Clone, Copy)]
+struct Allowance {
+    rows: usize,
+    slowest: usize,
+}
+
+const ORDERLY: Allowance = Allowance { rows: usize::MAX, slowest: 5 };
+/// At most 20 lines in all leave a panic's backtrace on the screen and in pstore.
+const EMERGENCY: Allowance = Allowance { rows: 7, slowest: 3 };
+const EMERGENCY_WITH_KTRACE: Allowance = Allowance { rows: 3, slowest: 2 };
 
 pub(crate) struct Dump {
     control: Arc<Control>,
+    ktrace: Arc<Ktrace>,
     progress: TryLock<Progress>,
     /// The probes' misses when reboot(2) was called. The dumper cannot take their lock.
     missed: Word,
@@ -32,17 +44,17 @@ pub(crate) struct Dump {
 }
 
 impl Dump {
-    pub(crate) fn new(control: Arc<Control>) -> Result<Arc<Self>> {
-        let dump = Self { control, progress: TryLock::default(), missed: Word::new(0), finished: Word::new(0) };
+    pub(crate) fn new(control: Arc<Control>, ktrace: Arc<Ktrace>) -> Result<Arc<Self>> {
+        let dump = Self { control, ktrace, progress: TryLock::default(), missed: Word::new(0), finished: Word::new(0) };
         Ok(Arc::new(dump, GFP_KERNEL)?)
     }
 
-    fn finish(&self, progress: &mut Progress, rows_max: usize) {
+    fn finish(&self, progress: &mut Progress, allowance: Allowance) {
         let recorder = &self.control.recorder;
         progress.open();
         let mut waiting = 0usize;
         progress.clone().advance(recorder, Reach::End, |_| waiting += 1);
-        let mut skip = waiting.saturating_sub(rows_max);
+        let mut skip = waiting.saturating_sub(allowance.rows);
         if skip > 0 {
             console(format_args!("({skip} earlier rows are not shown)"));
         }
@@ -59,7 +71,7 @@ impl Dump {
         if losses.any() {
             console(format_args!("{losses}"));
         }
-        slowest::print(recorder, if rows_max == EMERGENCY_ROWS_MAX { 3 } else { 5 });
+        slowest::print(recorder, allowance.slowest);
     }
 }
 
@@ -85,18 +97,23 @@ impl Farewell for Dump {
         }
         let recorder = &self.control.recorder;
         recorder.enter_final_shutdown();
-        let (stage, rows_max): ([&[u8]; 2], _) = match why {
-            LastWords::Shutdown => ([b"kernel stops", b""], usize::MAX),
-            LastWords::EmergencyRestart => ([b"emergency restart", b""], EMERGENCY_ROWS_MAX),
-            LastWords::Panic(message) => ([b"panic: ", message.trim_ascii()], EMERGENCY_ROWS_MAX),
+        let has_ktrace = !matches!(why, LastWords::Shutdown) && self.ktrace.freeze();
+        let emergency = if has_ktrace { EMERGENCY_WITH_KTRACE } else { EMERGENCY };
+        let (stage, allowance): ([&[u8]; 2], _) = match why {
+            LastWords::Shutdown => ([b"kernel stops", b""], ORDERLY),
+            LastWords::EmergencyRestart => ([b"emergency restart", b""], emergency),
+            LastWords::Panic(message) => ([b"panic: ", message.trim_ascii()], emergency),
         };
         recorder.milestone(Kind::Stage, &Line::<136>::joined(&stage));
         recorder.heartbeat();
         if Setting::ShutdownTrace.is_on()
-            && self.progress.try_with(|progress| self.finish(progress, rows_max)).is_none()
+            && self.progress.try_with(|progress| self.finish(progress, allowance)).is_none()
         {
             // The panic stopped the notifier halfway.
-            self.finish(&mut Progress::default(), rows_max);
+            self.finish(&mut Progress::default(), allowance);
+        }
+        if has_ktrace {
+            self.ktrace.print_last();
         }
     }
 }

@@ -90,9 +90,7 @@ impl Record for Event<'_> {
                 | TEXT_LEN.pack(text.len() as u64)
                 | CUT.pack(cut.into()),
         );
-        for &number in self.numbers {
-            slot.put(number);
-        }
+        slot.put_all(self.numbers);
         slot.put_bytes(name);
         slot.put_bytes(text);
     }

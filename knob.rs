@@ -30,9 +30,15 @@ pub(crate) struct Knob<T> {
 pub(crate) struct Written<'a> {
     knob: &'static CStr,
     pub(crate) bytes: &'a [u8],
+    /// It came from a parameter, before the modules that it may name are loaded.
+    pub(crate) at_boot: bool,
 }
 
-impl Written<'_> {
+impl<'a> Written<'a> {
+    pub(crate) fn parameter(knob: &'static CStr, bytes: &'a [u8]) -> Self {
+        Self { knob, bytes, at_boot: true }
+    }
+
     /// Logs why the write is refused, and passes `error` on.
     pub(crate) fn refuse(self, error: Error, cause: impl Display) -> Error {
         refusal(error, format_args!("{}: {cause}", Escaped(self.knob.to_bytes())))
@@ -41,15 +47,24 @@ impl Written<'_> {
     pub(crate) fn number(self, range: RangeInclusive<u32>) -> Result<u32> {
         let text = self.bytes.trim_ascii();
         let shown = Escaped(prefix(text, 32));
-        let digits = text.strip_prefix(b"-").unwrap_or(text);
-        if digits.is_empty() || !digits.iter().all(u8::is_ascii_digit) {
-            return Err(self.refuse(EINVAL, format_args!("\"{shown}\" is not a number")));
-        }
-        let number = core::str::from_utf8(text).ok().and_then(|text| text.parse().ok());
-        number.filter(|number| range.contains(number)).ok_or_else(|| {
-            self.refuse(ERANGE, format_args!("{shown} is not from {} to {}", range.start(), range.end()))
+        parse_number(text, &range).map_err(|error| match error {
+            _ if error == EINVAL => self.refuse(error, format_args!("\"{shown}\" is not a number")),
+            _ => self.refuse(error, format_args!("{shown} is not from {} to {}", range.start(), range.end())),
         })
     }
+}
+
+/// Fails with `EINVAL` if `text` is no number, and with `ERANGE` if it is the wrong one.
+pub(crate) fn parse_number(text: &[u8], range: &RangeInclusive<u32>) -> Result<u32> {
+    let digits = text.strip_prefix(b"-").unwrap_or(text);
+    if digits.is_empty() || !digits.iter().all(u8::is_ascii_digit) {
+        return Err(EINVAL);
+    }
+    core::str::from_utf8(text)
+        .ok()
+        .and_then(|text| text.parse().ok())
+        .filter(|number| range.contains(number))
+        .ok_or(ERANGE)
 }
 
 /// The text of a knob that holds one value.
@@ -94,7 +109,7 @@ impl<T: Send + Sync> Attribute for Bound<T> {
     }
 
     fn write(&self, bytes: &[u8]) -> Result {
-        let written = Written { knob: self.knob.name, bytes };
+        let written = Written { knob: self.knob.name, bytes, at_boot: false };
         if bytes.len() >= PAGE_SIZE {
             return Err(written.refuse(EMSGSIZE, format_args!("a write must be under {PAGE_SIZE} bytes")));
         }

@@ -15,7 +15,7 @@ pub(crate) struct Marker<'a> {
 
 /// The markers of one write: one for each line that is not blank.
 pub(crate) fn parse(written: &[u8]) -> impl Iterator<Item = Marker<'_>> {
-    let text = written.strip_prefix("\u{feff}".as_bytes()).unwrap_or(written);
+    let text = crate::text::without_byte_order_mark(written);
     text.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii).filter(|line| !line.is_empty()).map(parse_line)
 }
 

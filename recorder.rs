@@ -6,6 +6,7 @@
 
 use crate::event::Event;
 use crate::kind::Kind;
+use crate::ktrace::window::Window;
 use crate::marker;
 use crate::open_spans::OpenSpans;
 use crate::reserved::{Keeper, NothingRecovered};
@@ -41,6 +42,8 @@ pub(crate) struct Recorder {
     pub(crate) why_no_keeper: NothingRecovered,
     /// What turned the kernel log's times into ours when the module was loaded.
     pub(crate) log_clock_offset: i64,
+    /// A count that a marker or a phase may open or close.
+    pub(crate) window: RcuCell<Window>,
 }
 
 /// Whether the kernel's own sources record.
@@ -92,6 +95,7 @@ impl Recorder {
             keeper,
             why_no_keeper,
             log_clock_offset: kernel_log::clock_offset(),
+            window: RcuCell::empty(),
         };
         recorder.heartbeat();
         Ok(Arc::new(recorder, GFP_KERNEL)?)
@@ -161,6 +165,7 @@ impl Recorder {
 
     /// Notes who ended the boot or began the shutdown, which is where a critical path starts from.
     fn changed_state(&self, old: u64, new: u64) {
+        self.window.with(|window| window.phase(self.phase()));
         self.heartbeat();
         if tracing_kernel() && old < SHUTDOWN && (old == BOOT || new >= SHUTDOWN) {
             let room = if new == RUN { Room::BootStalls } else { Room::ShutdownStalls };
@@ -249,9 +254,10 @@ impl Recorder {
         let name = process.unwrap_or(&comm);
         let event = Event { origin: here.origin, kind: Kind::Marker, numbers: &here.row_numbers(), name, text };
         self.record(self.phase().markers(), &event);
+        let name = || process.unwrap_or(crate::text::until_nul(&comm));
+        self.window.with(|window| window.marker(name(), text));
         if Setting::Debugging.is_on() {
-            let name = process.unwrap_or(crate::text::until_nul(&comm));
-            print::info(format_args!("{}: {}", Escaped(name), Escaped(text)));
+            print::info(format_args!("{}: {}", Escaped(name()), Escaped(text)));
         }
     }
 

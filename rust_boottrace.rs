@@ -10,6 +10,7 @@ mod dump;
 mod event;
 mod kind;
 mod knob;
+mod ktrace;
 mod log;
 mod marker;
 mod open_spans;
@@ -46,6 +47,7 @@ const NAME: &[u8] = b"boottrace";
 
 /// The parts, in the order that they stop in. They start in the reverse order.
 struct Boottrace {
+    _ktrace_knobs: ktrace::knobs::Knobs,
     _knobs: sysfs::Knobs,
     _reports: ProcDirectory,
     _dump: RebootHooks<Dump>,
@@ -56,12 +58,16 @@ impl kernel::Module for Boottrace {
     fn init(_: &'static ThisModule) -> Result<Self> {
         let recorder = Recorder::new()?;
         let control = Control::new(recorder.clone())?;
+        let ktrace = ktrace::Ktrace::new(recorder.clone())?;
         let exports = Exports::new(recorder);
-        let dump = RebootHooks::new(Dump::new(control.clone())?)?;
+        let dump = RebootHooks::new(Dump::new(control.clone(), ktrace.clone())?)?;
         let mut reports = ProcDirectory::new(c"boottrace")?;
         reports.add(c"log", &control, views::log)?;
         reports.add(c"events", &control, views::events)?;
         reports.add(c"previous", &control, reserved::previous::render)?;
-        Ok(Self { _knobs: sysfs::register(&control)?, _reports: reports, _dump: dump, _exports: exports })
+        let knobs = sysfs::register(&control)?;
+        let ktrace_knobs = ktrace::knobs::register(&ktrace, &knobs, &mut reports)?;
+        ktrace::knobs::apply_parameters(&ktrace);
+        Ok(Self { _ktrace_knobs: ktrace_knobs, _knobs: knobs, _reports: reports, _dump: dump, _exports: exports })
     }
 }

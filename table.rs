@@ -60,6 +60,15 @@ impl<'a> SlotWriter<'a> {
         }
     }
 
+    /// Writes all of `values` or, if they do not fit, none.
+    #[inline(always)]
+    pub(crate) fn put_all(&mut self, values: &[u64]) {
+        if let Some((words, rest)) = self.0.as_slice().split_at_checked(values.len()) {
+            words.iter().zip(values).for_each(|(word, &value)| word.set(value));
+            self.0 = rest.iter();
+        }
+    }
+
     /// Writes `bytes`, padded with zeroes to a whole word.
     #[inline(always)]
     pub(crate) fn put_bytes(&mut self, mut bytes: &[u8]) {

@@ -20,6 +20,17 @@ pub(crate) fn until_nul(bytes: &[u8]) -> &[u8] {
     bytes.split(|&byte| byte == 0).next().unwrap_or_default()
 }
 
+/// The items of a list with commas or white space between them.
+pub(crate) fn items(list: &[u8]) -> impl Iterator<Item = &[u8]> {
+    without_byte_order_mark(list)
+        .split(|&byte| byte == b',' || byte.is_ascii_whitespace())
+        .filter(|item| !item.is_empty())
+}
+
+pub(crate) fn without_byte_order_mark(text: &[u8]) -> &[u8] {
+    text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text)
+}
+
 /// Text shown with `\xNN` for each byte that is not part of a harmless character.
 pub(crate) struct Escaped<'a>(pub(crate) &'a [u8]);
 
@@ -80,7 +91,7 @@ impl<T: Display> Display for Padded<T> {
 }
 
 /// Up to `N` bytes of text on the stack. What does not fit is left out.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Line<const N: usize> {
     bytes: [u8; N],
     length: usize,
@@ -98,6 +109,11 @@ impl<const N: usize> Line<N> {
         // Writing to a line cannot fail.
         let _ = line.write_fmt(text);
         line
+    }
+
+    /// The text up to its first NUL, which a full line lacks.
+    pub(crate) fn c_str(&self) -> &core::ffi::CStr {
+        core::ffi::CStr::from_bytes_until_nul(&self.bytes).unwrap_or_default()
     }
 
     pub(crate) fn push(&mut self, text: &[u8]) {

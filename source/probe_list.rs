@@ -32,10 +32,7 @@ pub(crate) enum Request<'a> {
 
 /// Each item's text, and what it asks for if it is well formed.
 pub(crate) fn parse(list: &[u8]) -> impl Iterator<Item = (&[u8], Option<Request<'_>>)> {
-    let list = list.strip_prefix("\u{feff}".as_bytes()).unwrap_or(list);
-    list.split(|&byte| byte == b',' || byte.is_ascii_whitespace())
-        .filter(|item| !item.is_empty())
-        .map(|item| (item, parse_item(item)))
+    crate::text::items(list).map(|item| (item, parse_item(item)))
 }
 
 fn parse_item(item: &[u8]) -> Option<Request<'_>> {

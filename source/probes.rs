@@ -15,7 +15,7 @@ use crate::sys::symbol::{Symbol, SymbolBuffer};
 use crate::sys::{memory::retain, memory::Text, params, print, task::Here};
 use crate::text::{prefix, Escaped, Line};
 use core::fmt::{self, Display, Write};
-use kernel::{prelude::*, str::CString, sync::Arc};
+use kernel::{prelude::*, sync::Arc};
 
 const PROBES_MAX: usize = 64;
 /// Calls in progress for each probe. A function that sleeps can have many.
@@ -42,7 +42,7 @@ impl From<Error> for Refusal {
 /// Records the calls of one function.
 struct Function {
     recorder: Arc<Recorder>,
-    symbol: CString,
+    symbol: Line<160>,
     /// What the user called it.
     label: Line<NAME_MAX>,
 }
@@ -59,7 +59,7 @@ impl Function {
 
 impl ProbeHandler for Function {
     fn symbol(&self) -> &CStr {
-        &self.symbol
+        self.symbol.c_str()
     }
 
     fn entered(&self) -> u64 {
@@ -97,7 +97,7 @@ struct Probe {
 impl Probe {
     /// The module, if any, and the function.
     fn name(&self) -> (Option<&[u8]>, &[u8]) {
-        split_name(self.function.symbol.to_bytes())
+        split_name(&self.function.symbol)
     }
 
     fn is(&self, name: &[u8]) -> bool {
@@ -229,7 +229,7 @@ impl Probes {
     fn new_probe(&self, symbol: fmt::Arguments<'_>, label: &[u8]) -> Result<Probe> {
         let function = Function {
             recorder: self.recorder.clone(),
-            symbol: CString::try_from_fmt(symbol)?,
+            symbol: Line::formatted(symbol),
             label: Line::joined(&[label]),
         };
         Ok(Probe { function: Arc::new(function, GFP_KERNEL)?, state: State::Waiting, missed_before: 0 })
@@ -262,7 +262,7 @@ impl Probes {
             return if total > 1 { Err(AMBIGUOUS) } else { self.in_module(&owner, function, function) };
         }
         if list.namesakes.is_none() {
-            list.namesakes = Some(Namesakes::find(kretprobe.address())?);
+            list.namesakes = Some(Namesakes::find()?);
         }
         if list.namesakes.as_ref().is_some_and(|namesakes| namesakes.contains(function)) {
             return Err(AMBIGUOUS);

@@ -3,6 +3,7 @@
 //! Safe wrappers over the kernel's C API. All of the module's `unsafe` is here.
 
 pub(crate) mod exports;
+pub(crate) mod ftrace;
 pub(crate) mod function;
 pub(crate) mod kernel_log;
 pub(crate) mod kretprobe;
@@ -11,6 +12,7 @@ pub(crate) mod memory;
 pub(crate) mod module;
 pub(crate) mod object;
 pub(crate) mod params;
+pub(crate) mod perf;
 pub(crate) mod print;
 pub(crate) mod procfs;
 pub(crate) mod rcu;

@@ -10,6 +10,8 @@ use kernel::{bindings, prelude::*, sync::Arc};
 extern "C" {
     fn bt_module_notifier_add(context: *const c_void, call: Callback, priority: c_int) -> *mut c_void;
     fn bt_for_each_module(context: *mut c_void, visit: Callback);
+    fn bt_within_module(address: usize, module: *const c_void) -> bool;
+    fn bt_within_init(address: usize, module: *const c_void) -> bool;
 }
 
 /// A module that is not freed during `'a`, and whose symbol table is not either.
@@ -32,6 +34,37 @@ impl<'a> Module<'a> {
 
     /// The names of the symbols that it defines.
     pub(crate) fn symbols(self) -> impl Iterator<Item = &'a [u8]> {
+        self.table().map(|(name, _)| name)
+    }
+
+    /// Whether the code at `address` is about to be freed: all of the module's, or its init functions.
+    pub(crate) fn frees(self, address: usize, change: Change) -> bool {
+        let module = self.0.as_ptr().cast();
+        // SAFETY: The module is alive.
+        unsafe {
+            match change {
+                Change::Coming => false,
+                Change::Live => bt_within_init(address, module),
+                Change::Going => bt_within_module(address, module),
+            }
+        }
+    }
+
+    /// The names and addresses of its functions, less those that are on their way out.
+    pub(crate) fn functions(self) -> impl Iterator<Item = (&'a [u8], usize)> {
+        // SAFETY: The module is alive, and this is `READ_ONCE`.
+        let change = match unsafe { (&raw const (*self.0.as_ptr()).state).read_volatile() } {
+            bindings::module_state_MODULE_STATE_COMING => Change::Coming,
+            bindings::module_state_MODULE_STATE_LIVE => Change::Live,
+            _ => Change::Going,
+        };
+        let functions = self.table().filter(|(_, symbol)| u32::from(symbol.st_info & 0xf) == bindings::STT_FUNC);
+        functions
+            .map(|(name, symbol)| (name, symbol.st_value as usize))
+            .filter(move |&(_, address)| !self.frees(address, change))
+    }
+
+    fn table(self) -> impl Iterator<Item = (&'a [u8], &'a bindings::Elf64_Sym)> {
         // SAFETY: By the type's invariant. The tables do not change.
         let (symbols, names) = unsafe {
             let table = &*(&raw const (*self.0.as_ptr()).kallsyms).read_volatile();
@@ -41,7 +74,7 @@ impl<'a> Module<'a> {
             .iter()
             .filter(|symbol| u32::from(symbol.st_shndx) != bindings::SHN_UNDEF)
             // SAFETY: The loader checked that each name lies in the string table.
-            .map(move |symbol| unsafe { super::c_text(names.add(symbol.st_name as usize)) })
+            .map(move |symbol| (unsafe { super::c_text(names.add(symbol.st_name as usize)) }, symbol))
     }
 }
 

@@ -76,3 +76,29 @@ pub(crate) fn probes() -> &'static [u8] {
     // SAFETY: The parameter is read-only, so its string lasts as long as the module.
     unsafe { super::c_text(bt_probes) }
 }
+
+macro_rules! ktrace_parameters {
+    ($($variable:ident: $tracer:literal, $knob:literal;)*) => {
+        /// The parameters that stand for knobs in `ktrace/`, in the order to apply them: tracer, knob and value.
+        pub(crate) fn ktrace() -> impl Iterator<Item = (&'static CStr, &'static CStr, &'static [u8])> {
+            extern "C" {
+                $(static $variable: *const c_char;)*
+            }
+            // SAFETY: The parameters are read-only, so their strings last as long as the module.
+            unsafe { [$(($tracer, $knob, super::c_text($variable)),)*] }.into_iter()
+        }
+    };
+}
+
+ktrace_parameters! {
+    bt_ktrace_buffer_size: c"calls", c"buffer_size";
+    bt_ktrace_functions: c"calls", c"functions";
+    bt_ktrace_stop: c"calls", c"stop";
+    bt_ktrace_pid: c"calls", c"pid";
+    bt_ktrace: c"calls", c"state";
+    bt_branches: c"branches", c"branches";
+    bt_count_functions: c"counts", c"count_functions";
+    bt_count_from: c"counts", c"count_from";
+    bt_count_to: c"counts", c"count_to";
+    bt_count: c"counts", c"count";
+}

@@ -42,7 +42,7 @@ impl<T> RcuCell<T> {
     pub(crate) fn with<R>(&self, body: impl FnOnce(ArcBorrow<'_, T>) -> R) -> Option<R> {
         without_preemption(
             #[inline(always)]
-            || match self.0.get() {
+            || match self.0.get_acquire() {
                 0 => None,
                 // SAFETY: By the invariant, the value outlives this read-side section.
                 address => Some(body(unsafe { ArcBorrow::from_raw(address as *const T) })),
@@ -53,6 +53,13 @@ impl<T> RcuCell<T> {
     /// The value, for a user that may sleep.
     pub(crate) fn get(&self) -> Option<Arc<T>> {
         self.with(|value| value.into())
+    }
+
+    /// Makes the cell hold `value`, and sleeps only if that is a change. One caller at a time.
+    pub(crate) fn update(&self, value: &Option<Arc<T>>) {
+        if self.0.get() != value.as_ref().map_or(0, |value| Arc::as_ptr(value) as u64) {
+            self.replace(value.clone());
+        }
     }
 
     /// Returns the old value once no `with` is using it. It sleeps.

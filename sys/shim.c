@@ -30,6 +30,16 @@ PARAMETER(unsigned int, uint, stall_timeout, 10, 0644, "Report what is stuck for
 PARAMETER(unsigned int, uint, wait_table_size, 0, 0444, "Waits that a boot has room for; 0 is the usual room");
 PARAMETER(long, long, table_size, 3000, 0444, "Markers in the boot table, 500 to 1000000");
 PARAMETER(char *, charp, probes, "", 0444, "Functions to probe, as name or module:name, with commas between");
+PARAMETER(char *, charp, ktrace_functions, "", 0400, "Functions to trace: names, globs, module:glob");
+PARAMETER(char *, charp, ktrace_stop, "", 0400, "Functions that stop the tracing");
+PARAMETER(char *, charp, ktrace_buffer_size, "", 0400, "Calls or branches that each CPU keeps");
+PARAMETER(char *, charp, ktrace_pid, "", 0400, "The one process to trace");
+PARAMETER(char *, charp, ktrace, "", 0400, "on traces those functions from the start");
+PARAMETER(char *, charp, count_functions, "", 0400, "Functions to count, rather than all");
+PARAMETER(char *, charp, count_from, "", 0400, "What opens the count: NAME, NAME:return, mark:TEXT or a phase");
+PARAMETER(char *, charp, count_to, "", 0400, "What closes the count");
+PARAMETER(char *, charp, count, "", 0400, "on arms the count");
+PARAMETER(char *, charp, branches, "", 0400, "Whose hardware branch records to keep: kernel, user or all");
 
 struct bt_here {
 	u64 time;
@@ -45,13 +55,6 @@ SHIM(void, bt_here, struct bt_here *here)
 	here->cpu = raw_smp_processor_id();
 	here->time = ktime_get_mono_fast_ns();
 }
-
-SHIM(u64, bt_fetch_add, atomic64_t *word, u64 value) { return raw_atomic64_fetch_add_relaxed(value, word); }
-SHIM(void, bt_sub_release, atomic64_t *word, u64 value) { raw_atomic64_fetch_sub_release(value, word); }
-SHIM(u64, bt_cmpxchg, atomic64_t *word, u64 old, u64 new) { return raw_atomic64_cmpxchg(word, old, new); }
-SHIM(u64, bt_load_acquire, const atomic64_t *word) { return raw_atomic64_read_acquire(word); }
-SHIM(void, bt_smp_rmb, void) { smp_rmb(); }
-SHIM(void, bt_smp_wmb, void) { smp_wmb(); }
 
 SHIM(void, bt_rcu_enter, void) { rcu_read_lock_sched_notrace(); }
 SHIM(void, bt_rcu_leave, void) { rcu_read_unlock_sched_notrace(); }

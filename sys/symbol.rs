@@ -63,3 +63,25 @@ impl<'a> Symbol<'a> {
         })
     }
 }
+
+/// Visits the symbols of the kernel's own text, in no order. It sleeps.
+///
+/// Modules cannot search the symbol table, so this goes from each function to its neighbour.
+pub(crate) fn for_each_in_kernel(mut visit: impl FnMut(&Symbol<'_>) -> Result) -> Result {
+    let mut buffer = SymbolBuffer::new();
+    let start = Symbol::at(sprint_symbol as usize, &mut buffer).ok_or(ENOENT)?.start;
+    for upwards in [true, false] {
+        let mut address = if upwards { start } else { start - 1 };
+        while let Some(symbol) = Symbol::at(address, &mut buffer) {
+            if symbol.module.is_some() || symbol.size == 0 || symbol.name == b"_etext" {
+                break;
+            }
+            visit(&symbol)?;
+            // With that option, a symbol of 16 bytes pads every function, and need not be looked up.
+            let padding = if cfg!(CONFIG_PREFIX_SYMBOLS) && symbol.size > 16 { 16 } else { 0 };
+            address = if upwards { symbol.start + symbol.size + padding } else { symbol.start - 1 - padding };
+            super::yield_cpu();
+        }
+    }
+    Ok(())
+}

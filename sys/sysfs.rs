@@ -45,10 +45,18 @@ unsafe impl<T: Send + Sync> Sync for SysfsDirectory<T> {}
 impl<T: Attribute> SysfsDirectory<T> {
     /// Makes `/sys/kernel/NAME`.
     pub(crate) fn new(name: &CStr) -> Result<Self> {
-        // SAFETY: The name is a C string, and is copied.
-        let kobject =
-            NonNull::new(unsafe { bt_sysfs_mkdir(core::ptr::null_mut(), name.as_char_ptr()) }).ok_or(ENOMEM)?.cast();
-        Ok(Self { files: KVec::new(), kobject })
+        Self::within(None, name)
+    }
+
+    pub(crate) fn subdirectory<U: Attribute>(&self, name: &CStr) -> Result<SysfsDirectory<U>> {
+        SysfsDirectory::within(Some(self.kobject), name)
+    }
+
+    fn within(parent: Option<NonNull<bindings::kobject>>, name: &CStr) -> Result<Self> {
+        let parent = parent.map_or(core::ptr::null_mut(), |parent| parent.as_ptr().cast());
+        // SAFETY: The parent is null or alive, and the name is a C string that is copied.
+        let kobject = NonNull::new(unsafe { bt_sysfs_mkdir(parent, name.as_char_ptr()) }).ok_or(ENOMEM)?;
+        Ok(Self { files: KVec::new(), kobject: kobject.cast() })
     }
 
     /// Adds a file. A `long` one may hold more than a page.

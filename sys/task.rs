@@ -25,6 +25,7 @@ extern "C" {
     fn bt_find_task<'a>(tid: u32) -> Option<Task<'a>>;
     fn bt_in_hard_interrupt() -> bool;
     fn bt_this_cpu() -> u32;
+    fn ktime_get_mono_fast_ns() -> u64;
 }
 
 /// A task that cannot be freed during `'a`.
@@ -60,6 +61,13 @@ pub(crate) fn for_each(mut visit: impl FnMut(Task<'_>)) {
 pub(crate) fn with_thread<R>(tid: u32, body: impl FnOnce(Task<'_>) -> R) -> Option<R> {
     // SAFETY: A task that is found is not freed before the read-side section ends.
     without_preemption(|| unsafe { bt_find_task(tid) }.map(body))
+}
+
+/// `CLOCK_MONOTONIC`, from any context.
+#[inline(always)]
+pub(crate) fn now() -> u64 {
+    // SAFETY: It has no preconditions.
+    unsafe { ktime_get_mono_fast_ns() }
 }
 
 #[inline(always)]

@@ -1,86 +1,67 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! A 64-bit word that CPUs share, under the kernel's memory model.
+//! A 64-bit word that CPUs share.
 //!
 //! `kernel::sync::atomic` calls a C helper even for a plain store, and those helpers can be traced
-//! and probed. A tracer's own stores must be cheap and invisible, so these go through the shim.
+//! and probed, while a tracer's own stores must be cheap and invisible. No `Word` is shared with C,
+//! so these are the language's own atomics, whose memory model is also the one that loom checks.
 
-use core::cell::UnsafeCell;
-
-extern "C" {
-    fn bt_fetch_add(word: *mut u64, value: u64) -> u64;
-    fn bt_sub_release(word: *mut u64, value: u64);
-    fn bt_cmpxchg(word: *mut u64, old: u64, new: u64) -> u64;
-    fn bt_load_acquire(word: *const u64) -> u64;
-    fn bt_smp_rmb();
-    fn bt_smp_wmb();
-}
+use core::sync::atomic::{
+    self,
+    Ordering::{AcqRel, Acquire, Relaxed, Release},
+};
 
 /// Operations are unordered unless their name or description says otherwise.
 #[derive(Default)]
 #[repr(transparent)]
-pub(crate) struct Word(UnsafeCell<u64>);
-
-// SAFETY: Every access is atomic: an aligned volatile one is the kernel's `READ_ONCE` or `WRITE_ONCE`.
-unsafe impl Sync for Word {}
+pub(crate) struct Word(atomic::AtomicU64);
 
 impl Word {
     pub(crate) const fn new(value: u64) -> Self {
-        Self(UnsafeCell::new(value))
+        Self(atomic::AtomicU64::new(value))
     }
 
     #[inline(always)]
     pub(crate) fn get(&self) -> u64 {
-        // SAFETY: The pointer is valid and aligned.
-        unsafe { self.0.get().read_volatile() }
+        self.0.load(Relaxed)
     }
 
     #[inline(always)]
     pub(crate) fn set(&self, value: u64) {
-        // SAFETY: The pointer is valid and aligned.
-        unsafe { self.0.get().write_volatile(value) }
+        self.0.store(value, Relaxed);
     }
 
     #[inline(always)]
     pub(crate) fn get_acquire(&self) -> u64 {
-        // SAFETY: The pointer is valid and aligned.
-        unsafe { bt_load_acquire(self.0.get()) }
+        self.0.load(Acquire)
     }
 
     /// Returns the value before the addition.
     #[inline(always)]
     pub(crate) fn add(&self, value: u64) -> u64 {
-        // SAFETY: The pointer is valid and aligned.
-        unsafe { bt_fetch_add(self.0.get(), value) }
+        self.0.fetch_add(value, Relaxed)
     }
 
     #[inline(always)]
     pub(crate) fn subtract_release(&self, value: u64) {
-        // SAFETY: The pointer is valid and aligned.
-        unsafe { bt_sub_release(self.0.get(), value) }
+        self.0.fetch_sub(value, Release);
     }
 
-    /// Replaces `old` with `new`, fully ordered, or returns what it found instead.
+    /// Replaces `old` with `new`, acquiring and releasing, or returns what it found instead.
     #[inline(always)]
     pub(crate) fn swap_if(&self, old: u64, new: u64) -> Result<(), u64> {
-        // SAFETY: The pointer is valid and aligned.
-        match unsafe { bt_cmpxchg(self.0.get(), old, new) } {
-            found if found == old => Ok(()),
-            found => Err(found),
-        }
+        self.0.compare_exchange(old, new, AcqRel, Relaxed).map(drop)
     }
 }
 
 /// Orders earlier loads before later ones.
 #[inline(always)]
 pub(crate) fn acquire_fence() {
-    // SAFETY: It has no preconditions.
-    unsafe { bt_smp_rmb() }
+    atomic::fence(Acquire);
 }
 
 /// Orders earlier stores before later ones.
 #[inline(always)]
 pub(crate) fn release_fence() {
-    // SAFETY: It has no preconditions.
-    unsafe { bt_smp_wmb() }
+    atomic::fence(Release);
 }

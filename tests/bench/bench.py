@@ -2,10 +2,13 @@
 
 import sys
 
+from analysis import analysis
+from boot import whole_boot
+from gate import gate
 from operations import operations
 from support import Group
 
-GROUPS: dict[str, Group] = {"operations": operations}
+GROUPS: dict[str, Group] = {"operations": operations, "boot": whole_boot, "analysis": analysis, "gate": gate}
 
 
 def main() -> int:

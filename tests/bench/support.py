@@ -45,3 +45,7 @@ def vm(*arguments: str | Path) -> str:
 
 def counts(output: str) -> dict[str, int]:
     return {name: int(count) for name, count in map(str.split, output.splitlines())}
+
+
+def command() -> str:
+    return subprocess.run([CHECKOUT / "scripts/build-command"], check=True, stdout=subprocess.PIPE, text=True).stdout.strip()

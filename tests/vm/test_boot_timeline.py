@@ -5,8 +5,8 @@ import pytest
 from guest import agrees, named
 
 REPORTS = """
-    boottrace >$OUT/report.txt; boottrace --json >$OUT/report; boottrace blame --all --json >$OUT/blame
-    boottrace critical-path --json >$OUT/path; boottrace save -o $OUT/trace
+    boottrace >$OUT/report.txt; boottrace save -o $OUT/trace; boottrace --json $OUT/trace >$OUT/report
+    boottrace blame --all --json $OUT/trace >$OUT/blame; boottrace critical-path --json $OUT/trace >$OUT/path
 """
 
 

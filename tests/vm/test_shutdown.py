@@ -34,7 +34,7 @@ def test_services_and_unmounts_survive_a_power_off_with_no_set_up(vm):
     agrees(named(blame, "/mnt/slow", kind="unmount", critical=True), run.truth("unmount"))
 
     later = named(blame, "later.service", kind="unit", behind="stubborn.service")[0]
-    assert later["queued_ms"] > 5000 and run.truth("command") <= later["ms"] < run.truth("command") + 2500
+    assert later["queued_ms"] > int(run["service.ms"]) and run.truth("command") <= later["ms"] < run.truth("command") + 2500
     assert sum(step["ms"] for step in path) == pytest.approx(report["shutdown"]["ms"])
     assert report["ending"]["how"] == "unknown" and report["stalls"] == []
     assert run["live.txt"].startswith("The last boot") and "stubborn" in run["live.txt"]
@@ -45,7 +45,7 @@ def test_services_and_unmounts_survive_a_power_off_with_no_set_up(vm):
 def test_a_90_second_stop_job_on_a_busy_system_costs_no_later_device(vm):
     run = vm(LAST_BOOT + """
         modprobe bt_faults shutdown_ms=2000; useradd -m user
-        runuser -l user -c 'exec stubborn /var/tmp/scope.ms busy' >/dev/null 2>&1 &
+        runuser -l user -c 'setsid -f stubborn /var/tmp/scope.ms busy; sleep 999' >/dev/null 2>&1 &
         until [ -e /var/tmp/scope.ms ]; do sleep 0.5; done
     """, "--guest=debian", "--boots=2", append=f"quiet {RESERVED}")
     blame, path, report = run.json("blame"), run.json("path"), run.json("report")
@@ -70,7 +70,7 @@ def test_any_init_gets_its_signals_syncs_and_devices_traced(vm):
     blame = run.json("blame")
     agrees(named(blame, "/mnt (slowfs)", kind="sync")[:1], run.truth("sync"))
     agrees(named(run.json("path"), "bt-stuck (bt_stuck)", kind="device"), run.truth("shutdown"))
-    assert named(blame, "sleep", kind="stop")[0]["detail"].startswith("ignored SIGTERM, and was killed after")
+    assert named(blame, "", kind="stop")[0]["detail"].startswith("ignored SIGTERM, and was killed after")
     assert len(named(blame, "", kind="device")) > 200 and named(blame, "syscore_shutdown", kind="stage")
     assert re.fullmatch(r"  2\.\d{3} s  sync of all file systems", slowest(run)[0])
     assert any(re.fullmatch(r"  2\.\d{3} s  shutdown of device bt-stuck \(driver bt_stuck\)", line) for line in slowest(run))

@@ -1,7 +1,12 @@
 //! Markers and probe lists.
 
 mod common;
-module_files!(marker = "../../../marker.rs", probe_list = "../../../source/probe_list.rs");
+module_files!(
+    text = "../../../text.rs",
+    pattern = "../../../ktrace/pattern.rs",
+    marker = "../../../marker.rs",
+    probe_list = "../../../source/probe_list.rs"
+);
 
 use marker::Marker;
 use probe_list::{FunctionName, Request};
@@ -37,6 +42,25 @@ fn probe_lists_take_signs_modules_and_any_separator() {
     assert_eq!(requests[..3], good.map(Some));
     assert_eq!(requests[3..], [None; 5]);
     assert_eq!(name(Some("snd-hda"), "f").to_string(), "snd_hda:f");
+}
+
+#[test]
+fn function_lists_take_globs_modules_and_addresses() {
+    use pattern::{Pattern::*, Request::*};
+    let list = b"clear +vfs_* -ext4:*read?,0xFFff10 4096 ffffffff81000000 +clear face 0x +a:b:c :f f/g";
+    let name = |module, function| Name { module, function };
+    let good = [
+        Clear,
+        Add(name(None, b"vfs_*")),
+        Remove(name(Some(b"ext4"), b"*read?")),
+        Add(Address(0xffff10)),
+        Add(Address(4096)),
+        Add(Address(0xffff_ffff_8100_0000)),
+        Add(name(None, b"clear")),
+        Add(name(None, b"face")),
+    ];
+    let requests: Vec<_> = pattern::parse(list).map(|item| item.1).collect();
+    assert_eq!((&requests[..8], &requests[8..]), (&good.map(Some)[..], &[None; 4][..]));
 }
 
 proptest! {

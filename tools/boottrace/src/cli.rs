@@ -35,6 +35,20 @@ enum Command {
     Save(commands::history::Save),
     /// List the saved boots
     List(commands::history::List),
+    /// Draw the critical path and the timeline, as HTML or SVG
+    Chart(commands::chart::Chart),
+    /// Write a trace for another tool
+    Export(commands::export::Export),
+    /// Show what changed between two sets of boots, and fail if one got slower
+    Compare(commands::compare::Compare),
+    /// Hold boots to the limits in a budget
+    Check(commands::check::Check),
+    /// Trace kernel function calls
+    Ktrace(commands::ktrace::Ktrace),
+    /// Count kernel function calls between two events
+    Count(commands::count::Count),
+    /// Keep the hardware's latest branch records
+    Branches(commands::branches::Branches),
 }
 
 impl Cli {
@@ -47,6 +61,13 @@ impl Cli {
             Command::Run(command) => return command.run(),
             Command::Save(command) => command.run(out)?,
             Command::List(command) => command.run(out)?,
+            Command::Chart(command) => command.run(out)?,
+            Command::Export(command) => command.run(out)?,
+            Command::Compare(command) => return command.run(out),
+            Command::Check(command) => return command.run(out),
+            Command::Ktrace(command) => return command.run(out),
+            Command::Count(command) => return command.run(out),
+            Command::Branches(command) => return command.run(out),
         }
         Ok(ExitCode::SUCCESS)
     }

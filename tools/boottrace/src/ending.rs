@@ -65,9 +65,12 @@ impl Ending {
             }
             _ if timeline.identity.recovered => (How::Reset, format!("a hang or a reset {when}")),
             _ if timeline.identity.source.is_some() => (How::Unknown, format!("the capture stops {when}")),
-            (_, Some(_)) => (
+            (_, Some(length)) => (
                 How::Unknown,
-                format!("a shutdown, last saved {when}; reserve_mem=4M:32M:boottrace would keep the rest"),
+                format!(
+                    "a shutdown, traced for {}; reserve_mem=4M:32M:boottrace would keep the rest",
+                    duration(length)
+                ),
             ),
             (_, None) => {
                 (How::Unknown, "no shutdown was recorded; reserve_mem=4M:32M:boottrace would keep a crash".to_owned())

@@ -5,9 +5,8 @@ use crate::import::{self, read_text};
 use crate::text::{Nanos, SECOND};
 use crate::trace::{Phase, Trace};
 use anyhow::{Context, Error, Result, anyhow, bail};
-use std::fs::{self, OpenOptions};
+use std::fs;
 use std::io::{self, BufRead, BufReader, ErrorKind};
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 use std::time::SystemTime;
 
@@ -93,8 +92,7 @@ fn add_early_events(trace: &mut Trace) {
 }
 
 fn read_kernel_log(early: &mut Initcalls) -> io::Result<()> {
-    let log =
-        OpenOptions::new().read(true).custom_flags(rustix::fs::OFlags::NONBLOCK.bits() as i32).open("/dev/kmsg")?;
+    let log = crate::knobs::open_kernel_log()?;
     // Each line is `LEVEL,SEQUENCE,MICROSECONDS,FLAGS;TEXT`, and the end is an error.
     for line in BufReader::new(log).lines() {
         let line = line?;

@@ -56,6 +56,16 @@ fn escape(text: &str, also: impl Fn(char) -> bool) -> Cow<'_, str> {
     escaped.into()
 }
 
+/// `text` within XML or HTML, in an element or an attribute.
+pub fn markup(text: &str) -> String {
+    harmless(text)
+        .replace('&', "&amp;")
+        .replace('<', "&lt;")
+        .replace('>', "&gt;")
+        .replace('"', "&quot;")
+        .replace('\'', "&#39;")
+}
+
 pub fn base_name(path: &str) -> &str {
     path.rsplit('/').next().unwrap_or(path)
 }

@@ -64,15 +64,20 @@ impl Run {
         if mark("start").is_err() {
             return Ok(could_not_start(&name, &Command::new(&self.command[0]).args(&self.command[1..]).exec()));
         }
-        let ended = run_to_end(&self.command);
         // The module may have been removed meanwhile, and the command's status still counts.
-        let _ = mark("done");
-        Ok(ended.map_or_else(|error| could_not_start(&name, &error), end_like))
+        around(&self.command, || mark("done").or(Ok(())))
     }
 }
 
+/// Runs a command, then `afterwards`, and ends as the command did.
+pub fn around(command: &[OsString], afterwards: impl FnOnce() -> Result<()>) -> Result<ExitCode> {
+    let ended = run_to_end(command);
+    afterwards()?;
+    Ok(ended.map_or_else(|error| could_not_start(&harmless(&command[0].to_string_lossy()), &error), end_like))
+}
+
 /// Runs a command as a shell would, and passes on the signals that are meant for it.
-pub fn run_to_end(command: &[OsString]) -> io::Result<ExitStatus> {
+fn run_to_end(command: &[OsString]) -> io::Result<ExitStatus> {
     let child = Command::new(&command[0]).args(&command[1..]).spawn().or_else(|error| match error.raw_os_error() {
         // A script with no `#!` line.
         Some(code) if code == rustix::io::Errno::NOEXEC.raw_os_error() => {
@@ -102,7 +107,7 @@ fn wait_for(mut child: Child) -> io::Result<ExitStatus> {
 }
 
 /// Ends this process the way that the command ended.
-pub fn end_like(status: ExitStatus) -> ExitCode {
+fn end_like(status: ExitStatus) -> ExitCode {
     if let Some(signal) = status.signal() {
         // Our core dump would take the place of the command's.
         let _ = setrlimit(Resource::Core, Rlimit { current: Some(0), maximum: Some(0) });
@@ -112,7 +117,7 @@ pub fn end_like(status: ExitStatus) -> ExitCode {
     ExitCode::from(status.code().unwrap_or(128 + status.signal().unwrap_or(0)) as u8)
 }
 
-pub fn could_not_start(name: &str, error: &io::Error) -> ExitCode {
+fn could_not_start(name: &str, error: &io::Error) -> ExitCode {
     let _ = writeln!(io::stderr(), "boottrace: cannot run {name}: {error}");
     ExitCode::from(if error.kind() == ErrorKind::NotFound { 127 } else { 126 })
 }

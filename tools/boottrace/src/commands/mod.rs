@@ -1,8 +1,15 @@
 //! One module for each subcommand, and what they share.
 
 pub mod blame;
+pub mod branches;
+pub mod chart;
+pub mod check;
+pub mod compare;
+pub mod count;
 pub mod critical_path;
+pub mod export;
 pub mod history;
+pub mod ktrace;
 pub mod mark;
 pub mod report;
 
@@ -101,5 +108,17 @@ pub fn write_to(
     match file.filter(|file| file.as_os_str() != "-") {
         Some(file) => crate::history::write_atomically(file, write),
         None => write(out),
+    }
+}
+
+/// Ends a gate with its verdict, even if its reader has gone: `| head` must not turn a failure into a pass.
+pub fn keep_verdict(
+    written: Result<()>,
+    out: &mut dyn Write,
+    verdict: std::process::ExitCode,
+) -> Result<std::process::ExitCode> {
+    match written.and_then(|()| Ok(out.flush()?)) {
+        Err(error) if !crate::is_broken_pipe(&error) => Err(error),
+        _ => Ok(verdict),
     }
 }

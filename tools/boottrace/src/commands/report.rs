@@ -206,7 +206,7 @@ impl Contents<'_> {
             let date = identity.date.as_ref().map(|date| format!(" (of {date})")).unwrap_or_default();
             write_ending(out, &format!("The last boot{date}"), ending, 0)?;
             if let Some(row) = slowest.as_ref().filter(|_| ending.in_progress.is_empty()) {
-                writeln!(out, "  Slowest: {} {}, {}", row.kind.label(), title(row), duration(row.length))?;
+                writeln!(out, "  Slowest, at {}: {} {}", duration(row.length), row.kind.label(), title(row))?;
             }
             writeln!(out, "  `boottrace -b -1` has more.\n")?;
         }

@@ -181,6 +181,37 @@ impl CriticalPath {
         rows
     }
 
+    /// What a step is nested in, outermost first, and then the step itself.
+    ///
+    /// As in TSLOG's charts, the thread that is waited for goes on top of the one that waits.
+    pub fn stack(timeline: &Timeline, step: &Step) -> Vec<Name> {
+        let names = |span| {
+            let spans = timeline.lineage(span).map(|id| &timeline.spans[id]);
+            let mut names: Vec<Name> = spans
+                .map(|span| {
+                    if span.kind == Kind::Sleep { format!("sleep in {}", span.name).into() } else { span.name.clone() }
+                })
+                .collect();
+            names.reverse();
+            names
+        };
+        let mut stack = step.waiter.map_or_else(Vec::new, |(thread, span)| match names(span) {
+            names if names.is_empty() => vec![timeline.threads.title(thread, step.start)],
+            names => names,
+        });
+        let mut own = names(step.span);
+        if let Some(thread) = step.thread.filter(|&thread| timeline.process_span(thread, step.start).is_none()) {
+            own.insert(0, timeline.threads.title(thread, step.start));
+        }
+        // Two processes share their ancestors.
+        let shared = stack.iter().zip(&own).take_while(|(waiter, own)| waiter == own).count();
+        stack.extend(own.drain(shared.min(own.len().saturating_sub(1))..));
+        if !stack.contains(&step.name) {
+            stack.push(step.name.clone());
+        }
+        stack
+    }
+
     pub fn unexplained(&self) -> Nanos {
         self.steps.iter().filter(|step| step.state == State::Unexplained).map(|step| step.length).sum()
     }
@@ -275,6 +306,7 @@ fn describe(timeline: &Timeline, segment: Segment, operation: Option<SpanId>) ->
         Activity::Waited(Cause::Timer) => {
             sleep.map_or_else(|| waited("a timer"), |id| waited(&format!("a sleep in {}", spans[id].name)))
         }
+        Activity::Spawning => waited("a child to start"),
         Activity::Waited(Cause::Io) => waited("I/O"),
         Activity::Waited(Cause::Network) => waited("the network"),
         Activity::Waited(Cause::Rcu) => waited("an RCU grace period"),

@@ -22,6 +22,8 @@ pub enum Activity {
     Ran,
     Queued,
     Waited(Cause),
+    /// It was in vfork(2), until its child had started an exec.
+    Spawning,
     /// It was signalled, and stayed until it was killed.
     Outlived(SpanId),
     /// The thread's waits are not in the trace.
@@ -227,6 +229,14 @@ impl<'a> Walk<'a> {
     fn follow_wait(&mut self, wait: Wait, boundary: Nanos) {
         let threads = &self.timeline.threads;
         match wait.cause {
+            // Starting a child is the parent's own work, whatever the child goes on to do.
+            Cause::Thread(child)
+                if wait.uninterruptible
+                    && threads[child].parent == Some(self.thread)
+                    && threads[child].first_exec.is_some_and(|exec| exec >= wait.woken) =>
+            {
+                self.emit(wait.start.max(boundary), Activity::Spawning);
+            }
             Cause::Thread(waker) if wait.woken == self.time && waker != self.thread && self.jumps < 8 => {
                 let optional = !wait.uninterruptible;
                 if wait.uninterruptible || (threads[waker].is_kernel && !threads[self.thread].is_kernel) {

@@ -21,6 +21,10 @@ impl Loss {
         self.phase.is_none_or(|own| own == phase)
     }
 
+    pub fn is_of_waits(&self) -> bool {
+        self.what.contains("waits") || self.what.contains("wake-ups")
+    }
+
     pub fn touches(&self, phase: Phase, kind: Option<Kind>) -> bool {
         self.is_in(phase)
             && self.kinds.is_none_or(|kinds| {

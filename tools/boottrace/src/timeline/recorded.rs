@@ -70,20 +70,27 @@ impl Timeline {
                         });
                     }
                 }
-                "frame" => {
-                    if let Some(stall) =
-                        self.stalls.iter_mut().rev().take(16).find(|stall| (stall.time, stall.tid) == (time, tid))
-                    {
-                        stall.stack.push(fields.text("function"));
-                    }
-                }
                 _ => self.add_span_record(event, &mount_points, &mut pending),
             }
         }
+        self.add_stacks(trace);
         let mut unfinished: Vec<_> = pending.begun.into_values().flatten().collect();
         unfinished.sort_by(|a, b| (a.start, &a.name).cmp(&(b.start, &b.name)));
         for span in unfinished {
             self.spans.push(Span { end: self.phase_end(span.phase).max(span.start), ending: End::Unfinished, ..span });
+        }
+    }
+
+    /// A stall and its frames all have one time, so they may come in any order.
+    fn add_stacks(&mut self, trace: &Trace) {
+        let mut frames: Vec<_> = trace.events().filter(|event| event.kind == "frame").collect();
+        frames.sort_by_key(|frame| frame.fields.number("depth"));
+        let mut stalls: FxHashMap<_, _> =
+            self.stalls.iter_mut().map(|stall| ((stall.time, stall.tid), stall)).collect();
+        for frame in frames {
+            if let Some(stall) = stalls.get_mut(&(frame.time, frame.tid)) {
+                stall.stack.push(frame.fields.text("function"));
+            }
         }
     }
 

@@ -58,6 +58,8 @@ pub struct Thread {
     pub born: Nanos,
     /// The phase in which its fork was seen. `None` if it was alive before.
     pub forked_in: Option<Phase>,
+    /// Its first exec. A parent that uses vfork(2) waits until then.
+    pub first_exec: Option<Nanos>,
     pub is_kernel: bool,
     pub programs: Vec<Program>,
     /// The last one that it was in. systemd moves a process into its unit before it does anything.
@@ -241,6 +243,7 @@ impl Threads {
             _ => thread.programs.push(program),
         }
         thread.is_kernel = false;
+        thread.first_exec.get_or_insert(event.time);
     }
 
     fn add_name(&mut self, event: Event<'_>) {

@@ -1,0 +1,91 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! The function tracer's buffers, and what happens at each traced call.
+
+use super::per_cpu::PerCpu;
+use crate::sys::{ftrace::Call, task, word::Word};
+use core::sync::atomic::{compiler_fence, Ordering::SeqCst};
+use kernel::{prelude::*, sync::Arc};
+
+pub(crate) const STOPS_MAX: usize = 32;
+/// How far into a function its trace point can be. No traceable function starts this close to the next.
+const TRACE_POINT_OFFSET_MAX: u64 = if cfg!(CONFIG_PPC64) { 19 } else { 12 };
+
+/// The values of [`Switch::state`].
+pub(crate) const HALTED: u64 = 0;
+pub(crate) const ON: u64 = 1;
+
+/// What the knobs change while the trace points are in place.
+#[derive(Default)]
+pub(crate) struct Switch {
+    /// `HALTED`, `ON`, or the address of the STOP function that was called.
+    pub(crate) state: Word,
+    /// The one process to trace, or 0.
+    pub(crate) pid: Word,
+    /// The STOP functions' addresses, and 0 after the last.
+    pub(crate) stops: [Word; STOPS_MAX],
+}
+
+impl Switch {
+    pub(crate) fn is_stopped(&self) -> bool {
+        self.state.get() > ON
+    }
+}
+
+/// A record: time, address, caller, process and thread, the task's name in two words, six arguments.
+pub(crate) const RECORD_WORDS: usize = 12;
+
+pub(crate) struct Rings {
+    pub(crate) switch: Arc<Switch>,
+    pub(crate) buffers: PerCpu<RECORD_WORDS>,
+}
+
+impl Rings {
+    pub(crate) fn new(switch: Arc<Switch>, size: u32) -> Result<Arc<Self>> {
+        Ok(Arc::new(Self { switch, buffers: PerCpu::new(size)? }, GFP_KERNEL)?)
+    }
+
+    #[inline(always)]
+    pub(crate) fn called(&self, call: &Call<'_>) {
+        let switch = &*self.switch;
+        let (pid, wanted) = (u64::from(call.task.pid()), switch.pid.get());
+        if switch.state.get() != ON || (wanted != 0 && wanted != pid) {
+            return;
+        }
+        let Some(ring) = self.buffers.ring(call.cpu) else {
+            return;
+        };
+        // Some clocks can be traced themselves.
+        let Some(busy) = ring.busy.get(call.level as usize).filter(|busy| busy.get() == 0) else {
+            return;
+        };
+        busy.set(1);
+        compiler_fence(SeqCst);
+        let time = task::now();
+
+        let stops = switch.stops.iter().map(Word::get).take_while(|&stop| stop != 0);
+        let is_stop = stops.into_iter().any(|stop| call.address.wrapping_sub(stop) <= TRACE_POINT_OFFSET_MAX);
+        // The state is looked at again after the clock, so that no record is later than a STOP.
+        if if is_stop { switch.state.swap_if(ON, call.address).is_ok() } else { switch.state.get() == ON } {
+            let comm = u128::from_le_bytes(call.task.comm());
+            let task = pid << 32 | u64::from(call.task.tid());
+            let [a, b, c, d, e, f] = call.arguments;
+            ring.table.push(&[
+                time,
+                call.address,
+                call.caller,
+                task,
+                comm as u64,
+                (comm >> 64) as u64,
+                a,
+                b,
+                c,
+                d,
+                e,
+                f,
+            ]);
+        }
+        compiler_fence(SeqCst);
+        busy.set(0);
+    }
+}

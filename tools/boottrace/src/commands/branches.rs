@@ -1,0 +1,122 @@
+use super::ktrace::{losses, records, seconds, write_status};
+use super::{mark::around, write_caveats, write_json};
+use crate::knobs;
+use crate::next_boot::NextBoot;
+use crate::text::Nanos;
+use anyhow::Result;
+use serde::Serialize;
+use std::ffi::OsString;
+use std::io::Write;
+use std::process::ExitCode;
+
+#[derive(clap::Args)]
+#[command(after_help = "With no options it begins if it has not, and shows the records.\n\
+    It samples short runs of branches: it is not a full trace. It needs hardware that records them.")]
+pub struct Branches {
+    /// Begin recording
+    #[arg(short = 'b', short_alias = 'B', long)]
+    begin: bool,
+    /// Record user-space branches too
+    #[arg(long)]
+    user: bool,
+    /// Record only user-space branches
+    #[arg(long)]
+    user_only: bool,
+    /// Give each CPU a buffer of N records; ktrace shares this setting [default: 2048]
+    #[arg(short = 'A', long = "buffer-size", value_name = "N", value_parser = clap::value_parser!(u32).range(1..=1 << 20))]
+    size: Option<u32>,
+    /// Stop recording, and keep the records
+    #[arg(long, conflicts_with = "begin")]
+    halt: bool,
+    /// Stop recording and free the buffers, after any --dump
+    #[arg(long, conflicts_with = "begin")]
+    free: bool,
+    /// Show the state
+    #[arg(long)]
+    status: bool,
+    /// Show the records of all CPUs in time order
+    #[arg(long)]
+    dump: bool,
+    /// Print the status or the records as JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    boot: NextBoot,
+    /// Record only while this command runs, and show the records
+    #[arg(last = true, conflicts_with_all = ["next_boot", "disarm"])]
+    command: Vec<OsString>,
+}
+
+#[derive(Serialize)]
+struct Branch {
+    time_ns: Nanos,
+    cpu: u64,
+    from: String,
+    to: String,
+    from_symbol: String,
+    to_symbol: String,
+}
+
+impl Branches {
+    pub fn run(self, out: &mut dyn Write) -> Result<ExitCode> {
+        let whose = [(self.user_only, "user"), (self.user, "all")]
+            .into_iter()
+            .find(|choice| choice.0)
+            .map_or("kernel", |choice| choice.1);
+        let size = self.size.map(|size| size.to_string()).unwrap_or_default();
+        if self.boot.is_asked() {
+            return self
+                .boot
+                .apply("branches", &[("ktrace_buffer_size", size), ("branches", whose.to_owned())], out)
+                .map(|()| ExitCode::SUCCESS);
+        }
+        if !size.is_empty() {
+            knobs::write("buffer_size", &size)?;
+        }
+        let is_bare = !(self.begin || self.halt || self.free || self.status || self.dump);
+        let is_off = || knobs::read_knob("branches").map(|state| state.trim() == "off");
+        if self.begin || !self.command.is_empty() || (is_bare && (self.user || self.user_only || is_off()?)) {
+            knobs::write("branches", whose)?;
+        }
+        if !self.command.is_empty() {
+            return around(&self.command, || {
+                knobs::write("branches", "halt").and_then(|()| self.write_records(out)).and_then(|()| Ok(out.flush()?))
+            });
+        }
+        if self.halt {
+            knobs::write("branches", "halt")?;
+        }
+        if self.status {
+            write_status(out, self.json)?;
+        }
+        if self.dump || is_bare {
+            anyhow::ensure!(
+                !is_off()?,
+                "no hardware branch records are being kept; begin with -b, or use `boottrace ktrace`, which works anywhere"
+            );
+            self.write_records(out)?;
+        }
+        if self.free {
+            knobs::write("branches", "free")?;
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+
+    fn write_records(&self, out: &mut dyn Write) -> Result<()> {
+        let report = knobs::read_report("branches")?;
+        let branches = records(&report).map(|(time_ns, fields)| {
+            let [from, to, from_symbol, to_symbol] =
+                ["from", "to", "from_symbol", "to_symbol"].map(|key| fields.text(key));
+            Branch { time_ns, cpu: fields.number("cpu"), from, to, from_symbol, to_symbol }
+        });
+        if self.json {
+            write_json(out, &branches.collect::<Vec<_>>())?;
+        } else {
+            writeln!(out, "{:>14} CPU {:<59} to", "sampled at", "from")?;
+            for Branch { time_ns, cpu, from, to, from_symbol, to_symbol } in branches {
+                writeln!(out, "{:>14} {cpu:>3} {from} {from_symbol:<40} {to} {to_symbol}", seconds(time_ns))?;
+            }
+        }
+        write_caveats(out, losses(&report), self.json)
+    }
+}

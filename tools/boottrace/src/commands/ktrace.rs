@@ -1,0 +1,219 @@
+use super::{mark::around, write_caveats, write_json};
+use crate::knobs::{self, Selection, split_symbol, word};
+use crate::next_boot::NextBoot;
+use crate::text::{Nanos, SECOND};
+use crate::trace::fields::Fields;
+use anyhow::{Result, ensure};
+use serde::Serialize;
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::io::Write;
+use std::process::ExitCode;
+
+#[derive(clap::Args)]
+#[command(after_help = "With no options it shows the status.")]
+pub struct Ktrace {
+    /// Clear the function list and the STOP functions first, and keep only `panic` as one
+    #[arg(short = 'z', long)]
+    clear: bool,
+    #[command(flatten)]
+    selection: Selection,
+    /// Make a STOP function: once it is called, recording stops on every CPU
+    #[arg(short = 'S', long = "stop", value_name = "FUNC", value_parser = word)]
+    stops: Vec<String>,
+    /// Give each CPU a buffer of N records, which empties them [default: 2048]
+    #[arg(short = 'A', long = "buffer-size", value_name = "N", value_parser = clap::value_parser!(u32).range(1..=1 << 20))]
+    size: Option<u32>,
+    /// Trace only this process; 0 is all
+    #[arg(long)]
+    pid: Option<u32>,
+    /// Install the trace points
+    #[arg(short = 'I', long)]
+    install: bool,
+    /// Begin recording, or resume after a STOP function
+    #[arg(short = 'b', long)]
+    begin: bool,
+    /// Install and begin
+    #[arg(short = 'B', long)]
+    install_and_begin: bool,
+    /// Stop recording, and leave the trace points in place
+    #[arg(long, conflicts_with_all = ["begin", "install_and_begin"])]
+    halt: bool,
+    /// Remove the trace points, and keep the records
+    #[arg(short = 'U', long, conflicts_with_all = ["install", "begin", "install_and_begin"])]
+    uninstall: bool,
+    /// Remove the trace points and free the buffers, after any --dump
+    #[arg(long)]
+    free: bool,
+    /// Show the state, the size of the list and the losses
+    #[arg(long)]
+    status: bool,
+    /// Show the functions in the list
+    #[arg(long)]
+    list: bool,
+    /// Show the records of all CPUs in time order
+    #[arg(long)]
+    dump: bool,
+    /// Print the status or the records as JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    boot: NextBoot,
+    /// Empty the buffers, and record only while this command runs
+    #[arg(last = true, conflicts_with_all = ["next_boot", "disarm"])]
+    command: Vec<OsString>,
+}
+
+#[derive(Serialize)]
+struct Call {
+    time_ns: Nanos,
+    cpu: u64,
+    pid: u64,
+    tid: u64,
+    comm: String,
+    function: String,
+    module: Option<String>,
+    caller: String,
+    /// In hexadecimal, since JSON's numbers are too short.
+    arguments: Vec<String>,
+}
+
+impl Ktrace {
+    pub fn run(self, out: &mut dyn Write) -> Result<ExitCode> {
+        let size = self.size.map(|size| size.to_string());
+        let stops: Vec<_> = self.stops.iter().map(|stop| format!("+{stop}")).collect();
+        if self.boot.is_asked() {
+            ensure!(
+                self.boot.disarm || self.selection.adds() || !stops.is_empty(),
+                "name the functions to trace with -a, -m or -S"
+            );
+            let parameters = [
+                ("ktrace_functions", self.selection.items().join(",")),
+                ("ktrace_stop", stops.join(",")),
+                ("ktrace_buffer_size", size.unwrap_or_default()),
+                ("ktrace_pid", self.pid.map(|pid| pid.to_string()).unwrap_or_default()),
+                ("ktrace", "on".to_owned()),
+            ];
+            return self.boot.apply("ktrace", &parameters, out).map(|()| ExitCode::SUCCESS);
+        }
+
+        let cleared =
+            |items: &[&str]| items.iter().filter(|_| self.clear).map(|&item| item.to_owned()).collect::<Vec<_>>();
+        let removed = self.selection.removed.iter().map(|function| format!("-{function}")).collect();
+        let writes = [
+            ("functions", [cleared(&["clear"]), self.selection.items()].concat().join(" ")),
+            ("stop", [cleared(&["default"]), removed, stops].concat().join(" ")),
+            ("buffer_size", size.unwrap_or_default()),
+            ("pid", self.pid.map(|pid| pid.to_string()).unwrap_or_default()),
+        ];
+        let states = [
+            (self.install, "install"),
+            (self.begin, "begin"),
+            (self.install_and_begin, "on"),
+            (self.halt, "halt"),
+            (self.uninstall, "uninstall"),
+        ];
+        let states = states.into_iter().filter(|state| state.0).map(|state| ("state", state.1.to_owned()));
+        let mut acted = self.free;
+        for (knob, text) in writes.into_iter().filter(|write| !write.1.is_empty()).chain(states) {
+            knobs::write(knob, &text)?;
+            acted = true;
+        }
+        if self.command.is_empty() {
+            return self.show(out, acted).map(|()| ExitCode::SUCCESS);
+        }
+
+        let was_installed = knobs::read_knob("state")?.trim() != "uninstalled";
+        knobs::write("state", "halt")?;
+        knobs::write("buffer_size", knobs::read_knob("buffer_size")?.trim())?;
+        knobs::write("state", "on")?;
+        around(&self.command, || {
+            knobs::write("state", if was_installed { "halt" } else { "uninstall" })?;
+            self.show(out, true).and_then(|()| Ok(out.flush()?))
+        })
+    }
+
+    fn show(&self, out: &mut dyn Write, acted: bool) -> Result<()> {
+        if self.status || !(acted || self.dump || self.list) {
+            write_status(out, self.json)?;
+        }
+        if self.list {
+            out.write_all(knobs::read_knob("functions")?.as_bytes())?;
+            knobs::read_knob("stop")?.lines().try_for_each(|stop| writeln!(out, "{stop} (STOP)"))?;
+        }
+        if self.dump {
+            self.write_calls(out)?;
+        }
+        if self.free { knobs::write("state", "free") } else { Ok(()) }
+    }
+
+    fn write_calls(&self, out: &mut dyn Write) -> Result<()> {
+        let report = knobs::read_report("calls")?;
+        let calls = records(&report).map(|(time_ns, fields)| {
+            let symbol = fields.text("function");
+            let ((function, module), [cpu, pid, tid]) =
+                (split_symbol(&symbol), ["cpu", "pid", "tid"].map(|key| fields.number(key)));
+            let (comm, caller, arguments) = (
+                fields.text("comm"),
+                fields.text("caller"),
+                fields.text("arguments").split(',').map(str::to_owned).collect(),
+            );
+            Call {
+                time_ns,
+                cpu,
+                pid,
+                tid,
+                comm,
+                function: function.to_owned(),
+                module: module.map(str::to_owned),
+                caller,
+                arguments,
+            }
+        });
+        if self.json {
+            write_json(out, &calls.collect::<Vec<_>>())?;
+        } else {
+            writeln!(out, "{:>14} CPU {:>23}  function(argument registers) <- caller", "seconds", "task")?;
+            for Call { time_ns, cpu, tid, comm, function, module, caller, arguments, .. } in calls {
+                let (task, module) =
+                    (format!("{comm}[{tid}]"), module.map(|module| format!("{module}:")).unwrap_or_default());
+                writeln!(
+                    out,
+                    "{:>14} {cpu:>3} {task:>23}  {module}{function}({}) <- {caller}",
+                    seconds(time_ns),
+                    arguments.join(", ")
+                )?;
+            }
+        }
+        write_caveats(out, losses(&report), self.json)
+    }
+}
+
+pub fn seconds(time: Nanos) -> String {
+    format!("{}.{:09}", time / SECOND, time % SECOND)
+}
+
+/// The lines of `calls` or `branches` that follow its first.
+pub fn records(report: &str) -> impl Iterator<Item = (Nanos, Fields<'_>)> {
+    report
+        .lines()
+        .filter_map(|line| line.split_once(' '))
+        .filter_map(|(time, rest)| Some((time.parse().ok()?, Fields(rest))))
+}
+
+pub fn losses(report: &str) -> Vec<String> {
+    let first = Fields(report.lines().next().unwrap_or_default());
+    let lost = ["overwritten", "dropped"].into_iter().map(|fate| (first.number(fate), fate)).filter(|lost| lost.0 > 0);
+    lost.map(|(count, fate)| format!("Lost: {count} older records were {fate}; -A makes the buffers larger.")).collect()
+}
+
+pub fn write_status(out: &mut dyn Write, json: bool) -> Result<()> {
+    let status = knobs::read_knob("status")?;
+    let value = |text: &str| text.parse::<u64>().map_or_else(|_| text.into(), serde_json::Value::from);
+    let pairs = status.lines().filter_map(|line| line.split_once(' '));
+    if json {
+        write_json(out, &pairs.map(|(name, text)| (name, value(text))).collect::<BTreeMap<_, _>>())
+    } else {
+        Ok(out.write_all(status.as_bytes())?)
+    }
+}
