@@ -5,7 +5,7 @@ KDIR ?= /lib/modules/$(shell uname -r)/build
 # Runs Kbuild in KDIR or, if that lacks the Rust metadata, in a cached tree that has it.
 KBUILD = kdir=$$(scripts/rust-kdir "$(KDIR)") && $(MAKE) -C "$$kdir" M="$(CURDIR)" $$(scripts/kbuild-variables "$$kdir")
 
-.PHONY: modules modules_install clean stock demo test lint format bench help
+.PHONY: modules modules_install clean command stock demo test test-branches lint format bench help
 
 modules: ## build boottrace.ko for the running kernel, or for KDIR=
 	+@$(KBUILD) modules
@@ -20,12 +20,17 @@ clean: ## remove what was built in the checkout
 stock: ## build boottrace.ko for Debian's kernel, with no toolchain on this machine
 	@echo "$$(scripts/stock-module)/boottrace.ko"
 
+command: ## build the boottrace command, statically linked
+	@scripts/build-command
+
 demo: ## trace a boot and a reboot of Debian under QEMU
 	@scripts/demo
 
 test: ## run the host tests and the VM tests; TESTS= picks VM tests by name
-	@scripts/guest-root >/dev/null
-	@scripts/sdk tests/run $(if $(TESTS),-k "$(TESTS)")
+	@tests/run $(if $(TESTS),-k "$(TESTS)")
+
+test-branches: ## prove the hardware path of `boottrace branches` on QEMU's POWER10; not in CI
+	@SDK=power scripts/sdk tests/branches/run
 
 lint: ## run the linters
 	@scripts/sdk scripts/lint

@@ -6,7 +6,7 @@
 //! short costs the end of the text, and the record says so.
 
 use crate::kind::Kind;
-use crate::table::{Record, SlotWriter};
+use crate::table::{little_endian, Record, SlotWriter};
 use crate::text::{self, Line, ELLIPSIS};
 
 /// The longest text, in bytes.
@@ -82,17 +82,57 @@ impl Record for Event<'_> {
         }
 
         slot.put(self.origin.time);
-        slot.put(
-            TID.pack(self.origin.tid.into())
-                | CPU.pack(self.origin.cpu.into())
-                | KIND.pack(self.kind as u64)
-                | NAME_LEN.pack(name.len() as u64)
-                | TEXT_LEN.pack(text.len() as u64)
-                | CUT.pack(cut.into()),
-        );
+        slot.put(header(self.origin, self.kind, name.len(), text.len()) | CUT.pack(cut.into()));
         slot.put_all(self.numbers);
         slot.put_bytes(name);
         slot.put_bytes(text);
+    }
+}
+
+#[inline(always)]
+fn header(origin: Origin, kind: Kind, name: usize, text: usize) -> u64 {
+    TID.pack(origin.tid.into())
+        | CPU.pack(origin.cpu.into())
+        | KIND.pack(kind as u64)
+        | NAME_LEN.pack(name as u64)
+        | TEXT_LEN.pack(text as u64)
+}
+
+/// A text of up to 80 bytes that is recorded again and again, and so is cut into words only once.
+pub(crate) struct Label {
+    words: [u64; 10],
+    length: usize,
+}
+
+impl Label {
+    pub(crate) fn new(text: &[u8]) -> Self {
+        let mut words = [0; 10];
+        for (word, bytes) in words.iter_mut().zip(text.chunks(8)) {
+            *word = little_endian(bytes);
+        }
+        Self { words, length: text.len().min(80) }
+    }
+}
+
+/// The same record as an [`Event`] with a task's name and a [`Label`], in a third of the instructions.
+pub(crate) struct Labelled<'a, const N: usize> {
+    pub(crate) origin: Origin,
+    pub(crate) kind: Kind,
+    pub(crate) numbers: [u64; N],
+    pub(crate) comm: [u8; 16],
+    pub(crate) label: &'a Label,
+}
+
+impl<const N: usize> Record for Labelled<'_, N> {
+    #[inline(always)]
+    fn encode(&self, slot: &mut SlotWriter<'_>) {
+        if slot.bytes_left() >= 8 * words(N, 16, 80) {
+            let comm = u128::from_le_bytes(self.comm);
+            slot.put_all(&[self.origin.time, header(self.origin, self.kind, 16, self.label.length)]);
+            slot.put_all(&self.numbers);
+            slot.put_all(&[comm as u64, (comm >> 64) as u64]);
+            slot.put_all(&self.label.words);
+        }
     }
 }
 

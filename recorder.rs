@@ -215,15 +215,22 @@ impl Recorder {
     /// The same, compiled into a caller that runs often enough to be worth the space.
     #[inline(always)]
     pub(crate) fn record_inline(&self, room: Room, event: &Event<'_>) {
+        let taken = self.push(room, event);
+        if let Some(keeper) = &self.keeper {
+            // A copy, so that the event itself can stay in registers.
+            keeper.keep(room, &Event { ..*event }, taken);
+        }
+    }
+
+    /// Stores a record in a room's table only. Returns false if that is full.
+    #[inline(always)]
+    pub(crate) fn push(&self, room: Room, record: &impl table::Record) -> bool {
         let pushed = self.with_table(
             room,
             #[inline(always)]
-            |table| table.push(event),
+            |table| table.push(record),
         );
-        if let Some(keeper) = &self.keeper {
-            // A copy, so that the event itself can stay in registers.
-            keeper.keep(room, &Event { ..*event }, pushed == Some(true));
-        }
+        pushed == Some(true)
     }
 
     /// Records each marker of `written`.

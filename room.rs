@@ -125,12 +125,12 @@ rooms! {
     BootCalls = "boot_calls", Boot, 1000 x CALL, KeepOldest, 50;
     BootMilestones = "boot_milestones", Boot, 600 x MILESTONE, KeepOldest, 150;
     BootTasks = "boot_tasks", Boot, 21000 x TASK, KeepOldest, 600;
-    BootPrograms = "boot_programs", Boot, 4500 x PROGRAM, KeepOldest, 400;
-    BootAlive = "boot_alive", Boot, 800 x ALIVE, KeepOldest, 100;
+    BootPrograms = "boot_programs", Boot, 5200 x PROGRAM, KeepOldest, 400;
+    BootAlive = "boot_alive", Boot, 300 x ALIVE, KeepOldest, 50;
     BootKernel = "boot_kernel", Boot, 3000 x DRIVER, KeepOldest, 300;
     BootSleeps = "boot_sleeps", Boot, 800 x DEVICE, KeepOldest, 50;
     BootTopics = "boot_topics", Boot, 1000 x TOPIC, KeepOldest, 50;
-    BootWaits = "boot_waits", Boot, 36000 x WAIT, KeepOldest, 1000;
+    BootWaits = "boot_waits", Boot, 30000 x WAIT, KeepOldest, 1000;
     BootStalls = "boot_stalls", Boot, 32 x SPAN, KeepOldest, 32;
     BootFrames = "boot_frames", Boot, 128 x FRAME, KeepOldest, 128;
 
@@ -145,7 +145,8 @@ rooms! {
     Stages = "shutdown_stages", Shutdown, 16 x MARKER, KeepOldest, 16;
     ShutdownTasks = "shutdown_tasks", Shutdown, 2000 x TASK, Wrap, 500;
     ShutdownPrograms = "shutdown_programs", Shutdown, 600 x PROGRAM, Wrap, 150;
-    ShutdownAlive = "shutdown_alive", Shutdown, 1200 x ALIVE, KeepOldest, 200;
+    ShutdownAlive = "shutdown_alive", Shutdown, 800 x ALIVE, KeepOldest, 150;
+    ShutdownThreads = "shutdown_threads", Shutdown, 2000 x TASK, KeepOldest, 300;
     ShutdownStops = "shutdown_stops", Shutdown, 1000 x SPAN, KeepOldest, 200;
     ShutdownFileSystems = "shutdown_file_systems", Shutdown, 300 x DRIVER, KeepOldest, 80;
     ShutdownDevices = "shutdown_devices", Shutdown, 2500 x DEVICE, KeepOldest, 400;

@@ -77,9 +77,15 @@ impl<'a> SlotWriter<'a> {
             bytes = rest;
         }
         if !bytes.is_empty() {
-            self.put(bytes.iter().rfold(0, |word, &byte| word << 8 | u64::from(byte)));
+            self.put(little_endian(bytes));
         }
     }
+}
+
+/// Up to eight bytes as a word.
+#[inline(always)]
+pub(crate) fn little_endian(bytes: &[u8]) -> u64 {
+    bytes.iter().rfold(0, |word, &byte| (word << 8) | u64::from(byte))
 }
 
 /// Copies as many of `words` as fit into `bytes`.
@@ -208,7 +214,7 @@ impl<M: Deref<Target = [Word]>> Table<M> {
     #[inline(always)]
     fn slot(&self, ticket: u64) -> Option<(&Word, &[Word])> {
         let start = (ticket.checked_rem(self.capacity)? as usize).wrapping_mul(self.slot_words);
-        self.memory.get(start..start.wrapping_add(self.slot_words))?.split_first()
+        self.memory.get(start..)?.get(..self.slot_words)?.split_first()
     }
 
     /// The tickets whose records may still be here, oldest first.

@@ -92,11 +92,13 @@ impl FunctionList {
         }
         let mut wanted = Addresses::new();
         for (name, address) in module.functions().filter(|_| !self.standing.is_empty()) {
-            let requests = self.standing.iter().flat_map(|item| pattern::parse(item));
-            let last = requests
-                .filter_map(|(_, request)| request)
-                .filter(|request| matches(request, Some(module.name()), name, address..address + 1))
-                .last();
+            let mut last = None;
+            for item in &self.standing {
+                let request = pattern::parse(item).next().and_then(|item| item.1);
+                last = request
+                    .filter(|request| matches(request, Some(module.name()), name, address..address + 1))
+                    .or(last);
+            }
             if matches!(last, Some(Request::Add(_))) {
                 wanted.push(address, reader_flags())?;
             }

@@ -68,7 +68,8 @@ impl Names {
         for &Departed { address, until, name } in self.0.iter().filter(|departed| departed.until >= oldest) {
             kept.push(Departed { address, until, name }, reader_flags())?;
         }
-        for &address in leaving.chunk_by(u64::eq).filter_map(<[u64]>::first) {
+        let mut previous = None;
+        for &address in leaving.iter().filter(|&&address| previous.replace(address) != Some(address)) {
             kept.push(Departed { address, until, name: current_name(address) }, reader_flags())?;
         }
         sys::sort(&mut kept);

@@ -24,8 +24,8 @@ impl<const N: usize> Record for [u64; N] {
 #[repr(align(64))]
 pub(crate) struct Ring {
     pub(crate) table: Table,
-    /// Whether the CPU is recording already, for each of task, soft interrupt, hard interrupt and NMI.
-    pub(crate) busy: [Word; 4],
+    /// The context that the CPU is making a record in, plus one; or 0.
+    pub(crate) busy: Word,
 }
 
 /// Buffers of records of `N` words.

@@ -4,6 +4,7 @@
 
 use super::per_cpu::PerCpu;
 use crate::sys::{ftrace::Call, task, word::Word};
+use crate::table::{Record, SlotWriter};
 use core::sync::atomic::{compiler_fence, Ordering::SeqCst};
 use kernel::{prelude::*, sync::Arc};
 
@@ -35,6 +36,19 @@ impl Switch {
 /// A record: time, address, caller, process and thread, the task's name in two words, six arguments.
 pub(crate) const RECORD_WORDS: usize = 12;
 
+/// The arguments are borrowed, since a copy would not fit in registers.
+struct Entry<'a>([u64; 6], &'a [u64; 6]);
+
+impl Record for Entry<'_> {
+    #[inline(always)]
+    fn encode(&self, slot: &mut SlotWriter<'_>) {
+        if slot.bytes_left() >= 8 * RECORD_WORDS {
+            slot.put_all(&self.0);
+            slot.put_all(self.1);
+        }
+    }
+}
+
 pub(crate) struct Rings {
     pub(crate) switch: Arc<Switch>,
     pub(crate) buffers: PerCpu<RECORD_WORDS>,
@@ -56,10 +70,11 @@ impl Rings {
             return;
         };
         // Some clocks can be traced themselves.
-        let Some(busy) = ring.busy.get(call.level as usize).filter(|busy| busy.get() == 0) else {
+        let (interrupted, context) = (ring.busy.get(), u64::from(call.context) + 1);
+        if interrupted == context {
             return;
-        };
-        busy.set(1);
+        }
+        ring.busy.set(context);
         compiler_fence(SeqCst);
         let time = task::now();
 
@@ -69,23 +84,12 @@ impl Rings {
         if if is_stop { switch.state.swap_if(ON, call.address).is_ok() } else { switch.state.get() == ON } {
             let comm = u128::from_le_bytes(call.task.comm());
             let task = pid << 32 | u64::from(call.task.tid());
-            let [a, b, c, d, e, f] = call.arguments;
-            ring.table.push(&[
-                time,
-                call.address,
-                call.caller,
-                task,
-                comm as u64,
-                (comm >> 64) as u64,
-                a,
-                b,
-                c,
-                d,
-                e,
-                f,
-            ]);
+            ring.table.push(&Entry(
+                [time, call.address, call.caller, task, comm as u64, (comm >> 64) as u64],
+                &call.arguments,
+            ));
         }
         compiler_fence(SeqCst);
-        busy.set(0);
+        ring.busy.set(interrupted);
     }
 }

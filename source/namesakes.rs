@@ -16,8 +16,8 @@ impl Namesakes {
         symbol::for_each_in_kernel(|symbol| Ok(hashes.push(hash(symbol.name), reader_flags())?))?;
         sys::sort(&mut hashes);
         let mut shared = KVec::new();
-        for run in hashes.chunk_by(u64::eq) {
-            if let [hash, _, ..] = run {
+        for (hash, next) in hashes.iter().zip(hashes.iter().skip(1)) {
+            if hash == next {
                 shared.push(*hash, GFP_KERNEL)?;
             }
         }

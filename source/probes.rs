@@ -4,7 +4,7 @@
 
 use super::namesakes::Namesakes;
 use super::probe_list::{self, FunctionName, Request, NAME_MAX};
-use crate::event::Event;
+use crate::event::{Event, Label, Labelled};
 use crate::kind::Kind;
 use crate::knob::Written;
 use crate::recorder::{tracing_kernel, Recorder};
@@ -45,14 +45,22 @@ struct Function {
     symbol: Line<160>,
     /// What the user called it.
     label: Line<NAME_MAX>,
+    words: Label,
 }
 
 impl Function {
     #[inline(always)]
-    fn record(&self, here: &Here<'_>, kind: Kind, numbers: &[u64]) {
+    fn record<const N: usize>(&self, here: &Here<'_>, kind: Kind, numbers: [u64; N]) {
         if tracing_kernel() {
-            let event = Event { origin: here.origin, kind, numbers, name: &here.comm(), text: &self.label };
-            self.recorder.record_inline(self.recorder.phase().calls(), &event);
+            let (origin, comm, room) = (here.origin, here.comm(), self.recorder.phase().calls());
+            let taken = self.recorder.push(room, &Labelled { origin, kind, numbers, comm, label: &self.words });
+            if let Some(keeper) = &self.recorder.keeper {
+                keeper.keep(
+                    room,
+                    &Event { origin, kind, numbers: &{ numbers }, name: &{ comm }, text: &self.label },
+                    taken,
+                );
+            }
         }
     }
 }
@@ -64,7 +72,7 @@ impl ProbeHandler for Function {
 
     fn entered(&self) -> u64 {
         let here = Here::now();
-        self.record(&here, Kind::Call, &here.row_numbers());
+        self.record(&here, Kind::Call, here.row_numbers());
         here.origin.time
     }
 
@@ -74,7 +82,7 @@ impl ProbeHandler for Function {
         self.record(
             &here,
             Kind::Return,
-            &[pid, cpu, blocks_in, blocks_out, here.origin.time.saturating_sub(start), value],
+            [pid, cpu, blocks_in, blocks_out, here.origin.time.saturating_sub(start), value],
         );
     }
 }
@@ -231,6 +239,7 @@ impl Probes {
             recorder: self.recorder.clone(),
             symbol: Line::formatted(symbol),
             label: Line::joined(&[label]),
+            words: Label::new(label),
         };
         Ok(Probe { function: Arc::new(function, GFP_KERNEL)?, state: State::Waiting, missed_before: 0 })
     }

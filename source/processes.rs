@@ -17,6 +17,7 @@ pub(super) struct Processes(Arc<Recorder>);
 const TASKS: (Room, Room) = (Room::BootTasks, Room::ShutdownTasks);
 const PROGRAMS: (Room, Room) = (Room::BootPrograms, Room::ShutdownPrograms);
 const ALIVE: (Room, Room) = (Room::BootAlive, Room::ShutdownAlive);
+const THREADS: (Room, Room) = (Room::BootTasks, Room::ShutdownThreads);
 
 pub(super) fn arm(recorder: &Arc<Recorder>, skipped: &Skipped) -> Result<Tracepoints<Processes>> {
     let points = [
@@ -29,26 +30,22 @@ pub(super) fn arm(recorder: &Arc<Recorder>, skipped: &Skipped) -> Result<Tracepo
     Ok(skipped.attach(Tracepoints::new(Arc::new(Processes(recorder.clone()), GFP_KERNEL)?), &points))
 }
 
-/// Records the tasks that are alive. Processes go first, since a crowd of threads may not fit.
+/// Records the tasks that are alive.
 pub(super) fn take_census(recorder: &Arc<Recorder>) {
     let processes = Processes(recorder.clone());
     let mut buffer = [0; 256];
-    for user_processes in [true, false] {
-        task::for_each(|task| {
-            let user_process = task.tid() == task.pid() && !task.is_kernel_thread();
-            if user_process != user_processes {
-                return;
-            }
-            let parent = if task.tid() == task.pid() { task.parent() } else { task.pid() };
-            let path = if user_process { task.program(&mut buffer) } else { b"" };
-            processes.record(ALIVE, task, Kind::Task, &[lineage(task, parent), task.started()], &task.comm(), path);
-            match task.cgroup(&mut buffer) {
-                b"/" => {}
-                path if user_process => processes.record(ALIVE, task, Kind::Cgroup, &[], b"", path),
-                _ => {}
-            }
-        });
-    }
+    task::for_each(|task| {
+        let parent = if task.tid() == task.pid() { task.parent() } else { task.pid() };
+        let numbers = &[lineage(task, parent), task.started()];
+        if task.tid() != task.pid() || task.is_kernel_thread() {
+            return processes.record(THREADS, task, Kind::Task, numbers, &task.comm(), b"");
+        }
+        processes.record(ALIVE, task, Kind::Task, numbers, &task.comm(), task.program(&mut buffer));
+        match task.cgroup(&mut buffer) {
+            b"/" => {}
+            path => processes.record(ALIVE, task, Kind::Cgroup, &[], b"", path),
+        }
+    });
 }
 
 fn lineage(task: Task<'_>, parent: u32) -> u64 {

@@ -27,8 +27,8 @@ pub(crate) struct Call<'a> {
     pub(crate) arguments: [u64; 6],
     pub(crate) task: Task<'a>,
     pub(crate) cpu: u32,
-    /// 0 in a task, then 1 to 3 for a soft interrupt, a hard one and an NMI.
-    pub(crate) level: u32,
+    /// Differs between a task, a soft interrupt, a hard one and an NMI.
+    pub(crate) context: u32,
 }
 
 // The shim calls these two by name, since an indirect call would cost a tenth of their budget.

@@ -25,7 +25,7 @@ SHIM(void, bt_own_text, unsigned long *start, unsigned long *size)
 struct call {
 	unsigned long address, caller, arguments[6];
 	struct task_struct *task;
-	u32 cpu, level;
+	u32 cpu, context;
 };
 
 struct tracer {
@@ -36,7 +36,9 @@ struct tracer {
 void bt_traced_call(void *context, const struct call *call);
 void bt_counted_call(void *context, unsigned long address, unsigned long caller, u32 cpu);
 
-static void on_traced(unsigned long address, unsigned long caller, struct ftrace_ops *ops, struct ftrace_regs *regs)
+/* No array here is indexed, and the canary would be a twentieth of the cost. */
+static __no_stack_protector void on_traced(unsigned long address, unsigned long caller, struct ftrace_ops *ops,
+					   struct ftrace_regs *regs)
 {
 	struct call call __uninitialized;
 
@@ -45,7 +47,7 @@ static void on_traced(unsigned long address, unsigned long caller, struct ftrace
 		address, caller,
 		{ ftrace_regs_get_argument(regs, 0), ftrace_regs_get_argument(regs, 1), ftrace_regs_get_argument(regs, 2),
 		  ftrace_regs_get_argument(regs, 3), ftrace_regs_get_argument(regs, 4), ftrace_regs_get_argument(regs, 5) },
-		current, raw_smp_processor_id(), interrupt_context_level(),
+		current, raw_smp_processor_id(), preempt_count() & (NMI_MASK | HARDIRQ_MASK | SOFTIRQ_OFFSET),
 	};
 	bt_traced_call(((struct tracer *)ops)->context, &call);
 	preempt_enable_notrace();

@@ -6,6 +6,7 @@ import os
 import shutil
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -46,10 +47,13 @@ def prune() -> None:
 
 def build(options: Options) -> Image:
     kernel = Path(output_of("stock-kernel"))
-    builds = [output_of("stock-module"), *(output_of("stock-module", source) for source in options.module)]
+    # The first time, each of these takes minutes, and none keeps two CPUs busy throughout.
+    with ThreadPoolExecutor() as pool:
+        compiling = pool.submit(output_of, "build-command")
+        installing = pool.submit(lambda: output_of("guest-root") if options.guest == "debian" else "")
+        builds = [output_of("stock-module"), *(output_of("stock-module", source) for source in options.module)]
     modules = [module for build in builds for module in sorted(Path(build).rglob("*.ko"))]
-    command = Path(output_of("build-command"))
-    base = output_of("guest-root") if options.guest == "debian" else ""
+    command, base = Path(compiling.result()), installing.result()
     layout = "busybox" if not base else "diskless" if options.diskless else "disk"
 
     recipe = [SCRIPTS / name for name in ("guest", "systemd", "initramfs-tools", "install-boot-files", "guest-image")]

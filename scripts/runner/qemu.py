@@ -3,6 +3,7 @@
 import json
 import os
 import select
+import shutil
 import socket
 import subprocess
 import time
@@ -15,7 +16,9 @@ from .options import Options
 
 def accelerator(options: Options) -> list[str]:
     if options.icount:
-        return ["-accel", "tcg", "-icount", "shift=0,sleep=off", "-rtc", "base=2026-01-01,clock=vm", "-smp", "1"]
+        # Counts depend on the CPU's features, so it has those of a current one.
+        return ["-accel", "tcg", "-icount", "shift=0,sleep=off", "-rtc", "base=2026-01-01,clock=vm", "-smp", "1",
+                "-cpu", "max"]
     # Nested KVM is often missing a part or slower than emulation, so there it is used only on request.
     nested = "hypervisor" in Path("/proc/cpuinfo").read_text()
     use_kvm = os.environ.get("BOOTTRACE_KVM", "0" if nested else "1") == "1" and os.access("/dev/kvm", os.W_OK)
@@ -25,13 +28,22 @@ def accelerator(options: Options) -> list[str]:
 def arguments(options: Options, image: Image, work: Path) -> list[str]:
     command_line = ["console=ttyS0", "loglevel=5", "panic=-1", *(["root=/dev/vda"] if image.disk else [])]
     console = "file,path=/dev/null" if options.script is not None else "stdio,signal=off"
+    initramfs, drives = image.initramfs, []
+    if image.disk:
+        drives += ["-drive", f"file={image.disk},format=raw,if=virtio,snapshot=on"]
+    if image.disk and options.boots > 1:
+        # QEMU maps the initramfs and reads it again at each reset, so a guest that is given the same
+        # file as a disk can replace it. The kernel skips the zeroes that leave it room to grow.
+        initramfs = Path(shutil.copy(image.initramfs, work))
+        os.truncate(initramfs, ((initramfs.stat().st_size >> 20) + 4) << 20)
+        drives += ["-drive", f"file={initramfs},format=raw,if=virtio"]
     return [
         "qemu-system-x86_64", "-nodefaults", "-no-user-config", "-display", "none", "-no-shutdown",
         *accelerator(options),
         "-m", options.memory or ("2G" if options.diskless else "1G"),
-        "-kernel", str(image.kernel), "-initrd", str(image.initramfs),
+        "-kernel", str(image.kernel), "-initrd", str(initramfs),
         "-append", " ".join(command_line + options.append),
-        *(["-drive", f"file={image.disk},format=raw,if=virtio,snapshot=on"] if image.disk else []),
+        *drives,
         "-chardev", f"{console},id=console,logfile={work}/console,logappend=on", "-serial", "chardev:console",
         "-serial", f"file:{work}/output",
         "-serial", f"unix:{work}/guest",

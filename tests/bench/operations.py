@@ -6,7 +6,7 @@ from support import CHECKOUT, HERE, Row, counts, programs, vm
 
 
 def operations() -> Iterator[Row]:
-    cost = counts(vm("--icount", "--no-load", "--timeout=900", "--overlay", programs(), "--module", CHECKOUT / "tests/modules",
+    cost = counts(vm("--icount", "--no-load", "--append=norandmaps", "--timeout=900", "--overlay", programs(), "--module", CHECKOUT / "tests/modules",
                      HERE / "operations.sh"))
 
     def beside(name: str, ours: str, peer: str, limit: float, less: int, note: str) -> Row:
@@ -15,8 +15,7 @@ def operations() -> Iterator[Row]:
 
     untraced = cost["untraced"]
     yield beside("a marker: open, write, close", "marker", "trace_marker", 0.8, 0,
-                 f"an empty sysfs store {cost['empty_store']:,}; "
-                 f"trace_marker by its debugfs path {cost['trace_marker_by_debugfs']:,}")
+                 f"an empty sysfs store {cost['empty_store']:,}")
     less = f"both less the untraced call's {untraced:,}"
     yield beside("a chosen probe, entry and return", "probe", "function_graph", 0.6, untraced, less)
     yield beside("the function ring, one call", "ring", "function", 0.4, untraced, less)

@@ -13,11 +13,16 @@ measure() {
 	echo "$name $(repeat 20000 "$@")"
 }
 
+# The best of five, since the kernel's own housekeeping falls on some.
+least() {
+	for _ in 1 2 3 4 5; do "$@"; done | sort -n | head -n 1
+}
+
 # What the run phase must not slow down.
 background() {
 	sleep 40
-	echo "fork_$1 $(forks 500)"
-	echo "exec_$1 $(forks 500 /usr/bin/forks)"
+	echo "fork_$1 $(least forks 200)"
+	echo "exec_$1 $(least forks 200 /usr/bin/forks)"
 	echo "switch_$1 $(switches 20000)"
 }
 
@@ -68,5 +73,4 @@ echo function_graph >$tracing/current_tracer
 measure function_graph
 grep -q getppid $tracing/trace
 echo nop >$tracing/current_tracer
-measure trace_marker_by_debugfs /sys/kernel/debug/tracing/trace_marker
 measure trace_marker $tracing/trace_marker

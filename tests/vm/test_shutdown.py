@@ -1,8 +1,10 @@
 import re
+import shutil
+import subprocess
 
 import pytest
 
-from guest import agrees, named
+from guest import CHECKOUT, agrees, named
 
 RESERVED = "reserve_mem=4M:32M:boottrace nokaslr"
 LAST_BOOT = """
@@ -123,6 +125,30 @@ def test_a_panic_during_boot_is_recovered_and_survives_a_reload(vm):
     ending = run.json("report")["ending"]
     assert ending["how"] == "panic" and "sysrq triggered crash" in ending["summary"]
     named(ending["in_progress"], "bt-slow (bt_slow)")
+
+
+def test_a_kexec_is_a_shutdown_like_any_other(vm, tmp_path):
+    (tmp_path / "overlay").mkdir()
+    kernel = subprocess.run([CHECKOUT / "scripts/stock-kernel"], capture_output=True, text=True).stdout.strip()
+    shutil.copy(f"{kernel}/vmlinuz", tmp_path / "overlay")
+    run = vm(LAST_BOOT + """
+        modprobe bt_faults shutdown_ms=2000; cd /
+        find . -xdev ! -name vmlinuz ! -name '*.ko.xz' ! -name next | cpio -o -H newc >/tmp/next 2>/dev/null
+        kexec /vmlinuz /tmp/next "$(cat /proc/cmdline)"
+    """, "--boots=2", f"--overlay={tmp_path}/overlay", append=f"quiet {RESERVED}")
+    assert "bt-stuck" in slowest(run)[0] and "a clean kexec" in run["report.txt"]
+    agrees(named(run.json("blame"), "bt-stuck", kind="device"), run.truth("shutdown"))
+
+
+def test_an_untraced_boot_keeps_an_older_one_from_passing_for_the_last(vm):
+    run = vm("""
+        modprobe boottrace; boottrace save >/dev/null; rmmod boottrace; cd /var/lib/boottrace
+        sed 's/boot_id=.*/boot_id=0a/' 00000002-* >00000002-0a.trace.new; rm *.trace; mv *.new 00000002-0a.trace
+        boottrace save --even-untraced >/dev/null; mv 00000004-* 00000004-0b.trace
+        modprobe boottrace; boottrace -b -1 || true; boottrace -b -2 --json >$OUT/older; boottrace >$OUT/live
+    """, "--no-load")
+    assert run.lines == ["boottrace: that boot was not traced: boottrace.ko was not loaded"]
+    assert run.json("older")["boot_id"] == "0a" and "Last boot: that boot was not traced" in run["live"]
 
 
 def test_nothing_is_recovered_without_a_region_and_the_reason_is_given(vm):

@@ -65,6 +65,15 @@ proptest! {
     }
 
     #[test]
+    fn the_quick_way_writes_the_same_record(numbers: [u64; 6], comm: [u8; 16], text in vec(any::<u8>(), 0..=80)) {
+        let (origin, kind) = (Origin { time: 1, cpu: 2, tid: 3 }, Kind::Return);
+        let slots = [(); 2].map(|()| sys::word::zeroed(event::words(6, 16, 80)));
+        Event { origin, kind, numbers: &numbers, name: &comm, text: &text }.encode(&mut SlotWriter::new(&slots[0]));
+        event::Labelled { origin, kind, numbers, comm, label: &event::Label::new(&text) }.encode(&mut SlotWriter::new(&slots[1]));
+        prop_assert!(slots[0].iter().map(|word| word.get()).eq(slots[1].iter().map(|word| word.get())));
+    }
+
+    #[test]
     fn a_long_text_is_cut_between_characters(text in "[aé€😀]{0,100}") {
         let slot = marker_slot(Origin::default(), [0; 4], &[b'p'; 23], text.as_bytes());
         let stored = Stored::decode(&slot).unwrap();

@@ -6,7 +6,7 @@ use crate::{import, live};
 use anyhow::{Context, Result, bail};
 use std::fs::{self, DirBuilder, File};
 use std::io::{BufWriter, ErrorKind, Write};
-use std::os::unix::fs::DirBuilderExt;
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
 pub const DIRECTORY: &str = "/var/lib/boottrace";
@@ -163,7 +163,7 @@ impl History {
             .context("no running boot")?;
         for index in std::iter::once(current).chain(history.boots.iter().position(|boot| is_due(&history, boot))) {
             let trace = history.load(index)?;
-            write_atomically(&history.path(&history.boots[index]), |out| Ok(trace.write(out)?))?;
+            write_atomically(&history.path(&history.boots[index]), |_, out| Ok(trace.write(out)?))?;
         }
         for boot in history.boots.iter().rev().skip(BOOTS_KEPT) {
             fs::remove_file(history.path(boot))
@@ -181,19 +181,20 @@ const TEMPORARY: &str = ".boottrace-";
 
 /// Replaces `path` whole or not at all, with a file that only its owner can read.
 /// Something that is not a regular file, such as a terminal or a pipe, is simply written to.
-pub fn write_atomically(path: &Path, write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
-    let fill = |file: &File| -> Result<()> {
+/// `write` is also given the file if it is a new one.
+pub fn write_atomically(path: &Path, write: impl FnOnce(Option<&File>, &mut dyn Write) -> Result<()>) -> Result<()> {
+    let fill = |file: &File, is_new: bool| -> Result<()> {
         let mut out = BufWriter::new(file);
-        write(&mut out)?;
+        write(is_new.then_some(file), &mut out)?;
         Ok(out.flush()?)
     };
     let replace = || {
         if path.symlink_metadata().is_ok_and(|found| !found.is_file()) {
-            return fill(&File::create(path)?);
+            return fill(&File::options().write(true).create(true).truncate(true).mode(0o600).open(path)?, false);
         }
         let directory = path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(".".as_ref());
         let file = tempfile::Builder::new().prefix(TEMPORARY).tempfile_in(directory)?;
-        fill(file.as_file())?;
+        fill(file.as_file(), true)?;
         file.as_file().sync_all()?;
         file.persist(path)?;
         Ok(File::open(directory)?.sync_all()?)

@@ -78,7 +78,7 @@ fn put(path: &Path, text: Option<&str>) -> Result<()> {
         return fs::remove_file(path).with_context(|| path.display().to_string());
     };
     fs::create_dir_all("/etc/modprobe.d")?;
-    write_atomically(path, |out| Ok(out.write_all(text.as_bytes())?))?;
+    write_atomically(path, |_, out| Ok(out.write_all(text.as_bytes())?))?;
     // modprobe complains about a file that its user cannot read.
     Ok(fs::set_permissions(path, fs::Permissions::from_mode(0o644))?)
 }

@@ -106,7 +106,15 @@ pub fn write_to(
     write: impl FnOnce(&mut dyn Write) -> Result<()>,
 ) -> Result<()> {
     match file.filter(|file| file.as_os_str() != "-") {
-        Some(file) => crate::history::write_atomically(file, write),
+        Some(file) => crate::history::write_atomically(file, |own, out| {
+            // Under sudo, the person who asked for the file must be able to open it.
+            let id = |name| std::env::var(name).ok().and_then(|id| id.parse().ok());
+            if let Some(own) = own.filter(|_| rustix::process::geteuid().is_root()) {
+                // Some file systems have no owners.
+                let _ = std::os::unix::fs::fchown(own, id("SUDO_UID"), id("SUDO_GID"));
+            }
+            write(out)
+        }),
         None => write(out),
     }
 }

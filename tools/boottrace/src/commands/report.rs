@@ -204,7 +204,7 @@ impl Contents<'_> {
     fn write(mut self, out: &mut dyn Write) -> Result<()> {
         if let Some(LastBoot { identity, ending, slowest }) = &self.last_boot {
             let date = identity.date.as_ref().map(|date| format!(" (of {date})")).unwrap_or_default();
-            write_ending(out, &format!("The last boot{date}"), ending, 0)?;
+            write_ending(out, &format!("The last boot on record{date}"), ending, 0)?;
             if let Some(row) = slowest.as_ref().filter(|_| ending.in_progress.is_empty()) {
                 writeln!(out, "  Slowest, at {}: {} {}", duration(row.length), row.kind.label(), title(row))?;
             }

@@ -51,7 +51,7 @@ fn contents(table: &str) -> (&str, Option<&'static [Kind]>) {
         "markers" => ("markers", Some(&[Kind::Marker])),
         "calls" => ("calls of chosen functions", Some(&[Kind::Function])),
         "milestones" | "stages" => ("milestones", Some(&[Kind::Phase, Kind::Stage])),
-        "tasks" | "programs" | "alive" => ("process events", Some(PROCESSES)),
+        "tasks" | "programs" | "alive" | "threads" => ("process events", Some(PROCESSES)),
         "kernel" => ("module, probe and mount events", Some(KERNEL)),
         "sleeps" => ("kernel sleeps", Some(&[Kind::Sleep])),
         "topics" => ("events from other modules", Some(&[Kind::Span])),
