@@ -77,14 +77,18 @@ impl Branches {
         switch: &Arc<Switch>,
         size: u32,
     ) -> Result<(), Refusal<'a>> {
-        let (kernel, user) = match command {
-            b"kernel" | b"on" | b"1" => (true, false),
-            b"user" => (false, true),
-            b"all" => (true, true),
-            b"halt" => return Ok(self.samplers = None),
-            b"free" | b"off" | b"0" => return Ok(*self = Self::default()),
+        match command {
+            b"kernel" | b"on" | b"1" => self.begin(true, false, switch, size)?,
+            b"user" => self.begin(false, true, switch, size)?,
+            b"all" => self.begin(true, true, switch, size)?,
+            b"halt" => self.samplers = None,
+            b"free" | b"off" | b"0" => *self = Self::default(),
             _ => return Err(Refusal(EINVAL, command, "is not one of kernel, user, all, halt and free")),
-        };
+        }
+        Ok(())
+    }
+
+    fn begin(&mut self, kernel: bool, user: bool, switch: &Arc<Switch>, size: u32) -> Result<(), Refusal<'static>> {
         let buffers =
             Buffers { records: PerCpu::new(size)?, switch: switch.clone(), whose: Privileges { kernel, user } };
         let buffers = Arc::new(buffers, GFP_KERNEL).map_err(Error::from)?;

@@ -163,7 +163,7 @@ impl Calls {
             ("functions", self.functions.addresses().len() as u64),
             ("stop_functions", self.stops.as_ref().map_or(1, |stops| stops.addresses().len() as u64)),
             ("buffer_size", self.size.into()),
-            ("pid", self.switch.pid.get()),
+            ("pid", self.switch.processes()[0].into()),
             ("records", tally.used),
             ("overwritten", tally.overwritten),
             ("dropped", tally.dropped),

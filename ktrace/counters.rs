@@ -4,7 +4,7 @@
 
 use super::window::Window;
 use crate::sys::{ftrace, memory::Words, word::Word};
-use core::ops::Range;
+use core::{num::NonZeroU32, ops::Range};
 use kernel::{prelude::*, sync::Arc};
 
 /// A boot calls about 15,000 different functions.
@@ -17,6 +17,8 @@ const ROW: usize = PLACES + WINDOW;
 pub(crate) struct Counters {
     pub(crate) window: Arc<Window>,
     own_text: Range<usize>,
+    /// The process that is doing the counting.
+    observer: Option<NonZeroU32>,
     addresses: Words,
     /// One row for each CPU.
     counts: Words,
@@ -25,17 +27,26 @@ pub(crate) struct Counters {
 }
 
 impl Counters {
-    pub(crate) fn new(window: Arc<Window>) -> Result<Arc<Self>> {
+    pub(crate) fn new(window: Arc<Window>, observer: u32) -> Result<Arc<Self>> {
         let counts = Words::zeroed(ROW * kernel::cpu::nr_cpu_ids() as usize)?;
-        let counters =
-            Self { window, own_text: ftrace::own_text(), addresses: Words::zeroed(ROW)?, counts, lost: Word::new(0) };
+        let counters = Self {
+            window,
+            own_text: ftrace::own_text(),
+            observer: NonZeroU32::new(observer),
+            addresses: Words::zeroed(ROW)?,
+            counts,
+            lost: Word::new(0),
+        };
         Ok(Arc::new(counters, GFP_KERNEL)?)
     }
 
     /// It calls nothing, so it cannot recurse. The addition is atomic, so it needs no particular CPU.
     #[inline(always)]
-    pub(crate) fn called(&self, address: usize, caller: usize, cpu: u32) {
-        if !self.window.is_open() || self.own_text.contains(&caller) {
+    pub(crate) fn called(&self, address: usize, caller: usize, cpu: u32, pid: u32) {
+        if !self.window.is_open()
+            || self.own_text.contains(&caller)
+            || self.observer.is_some_and(|observer| observer.get() == pid)
+        {
             return;
         }
         let address = address as u64;

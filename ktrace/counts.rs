@@ -75,9 +75,9 @@ impl Counts {
         })
     }
 
-    pub(crate) fn command<'a>(&mut self, command: &'a [u8], at_boot: bool) -> Result<(), Refusal<'a>> {
+    pub(crate) fn command<'a>(&mut self, command: &'a [u8], at_boot: bool, observer: u32) -> Result<(), Refusal<'a>> {
         match command {
-            b"on" | b"1" => self.arm(at_boot)?,
+            b"on" | b"1" => self.arm(at_boot, observer)?,
             b"halt" => {
                 self.count.as_ref().inspect(|count| _ = count.counters.window.pass(1));
                 self.stop_listening();
@@ -91,7 +91,7 @@ impl Counts {
         Ok(())
     }
 
-    fn arm(&mut self, at_boot: bool) -> Result<(), Refusal<'static>> {
+    fn arm(&mut self, at_boot: bool, observer: u32) -> Result<(), Refusal<'static>> {
         self.require_off()?;
         let window = Arc::new(Window::new(self.edges), GFP_KERNEL).map_err(Error::from)?;
         let (departed, loaded) = Default::default();
@@ -99,7 +99,7 @@ impl Counts {
             tripwires: [None, None],
             tracer: None,
             listening: true,
-            counters: Counters::new(window.clone())?,
+            counters: Counters::new(window.clone(), observer)?,
             departed,
             loaded,
         };
@@ -131,7 +131,8 @@ impl Counts {
         if self.count.as_ref().is_some_and(|count| count.counters.window.is_closed()) {
             self.stop_listening();
         }
-        self.count.as_ref().is_some_and(|count| count.listening)
+        let [_, to] = &self.edges;
+        self.count.as_ref().is_some_and(|count| count.listening) && to.trigger() != Some(Trigger::Manual)
     }
 
     pub(crate) fn follow(&mut self, module: Module<'_>, change: Change) -> Result {

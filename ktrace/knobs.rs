@@ -86,7 +86,8 @@ knobs! {
     c"functions": |all| all.calls.functions.text(), |text, written| all.calls.change_functions(text, written.at_boot);
     c"stop": |all| all.calls.stops()?.text(), |text, written| all.calls.change_stops(text, written.at_boot);
     c"buffer_size": |all| line(all.calls.size), |text, _| all.calls.resize(number(text, 1..=SIZE_MAX, "is not a number from 1 to 1048576")?);
-    c"pid": |all| line(all.calls.switch.pid.get()), |text, _| number(text, 0..=1 << 22, "is not a process id, or 0 for all").map(|pid| all.calls.switch.pid.set(pid.into()));
+    c"pid": |all| line(all.calls.switch.processes()[0]), |text, _| set_process(all, text, |pid, [_, observer]| [pid, observer]);
+    c"observer": |all| line(all.calls.switch.processes()[1]), |text, _| set_process(all, text, |pid, [only, _]| [only, pid]);
     c"state": |all| line(all.calls.state()), |text, _| all.calls.command(text);
     c"count_functions": |all| all.counts.functions.text(), |text, written| {
         all.counts.require_off()?;
@@ -94,7 +95,7 @@ knobs! {
     };
     c"count_from": |all| line(Escaped(&all.counts.edges[0].0)), |text, _| edge(all, text).map(|edge| all.counts.edges[0] = edge);
     c"count_to": |all| line(Escaped(&all.counts.edges[1].0)), |text, _| edge(all, text).map(|edge| all.counts.edges[1] = edge);
-    c"count": |all| line(all.counts.state()), |text, written| all.counts.command(text, written.at_boot);
+    c"count": |all| line(all.counts.state()), |text, written| all.counts.command(text, written.at_boot, all.calls.switch.processes()[1]);
     c"branches": |all| line(all.branches.state()), |text, _| all.branches.command(text, &all.calls.switch, all.calls.size);
 }
 
@@ -104,6 +105,12 @@ fn number<'a>(
     otherwise: &'static str,
 ) -> Result<u32, Refusal<'a>> {
     knob::parse_number(text, &range).map_err(|error| Refusal(error, text, otherwise))
+}
+
+fn set_process<'a>(tracers: &Tracers, text: &'a [u8], place: fn(u32, [u32; 2]) -> [u32; 2]) -> Result<(), Refusal<'a>> {
+    let switch = &tracers.calls.switch;
+    number(text, 0..=1 << 22, "is not a process id, or 0")
+        .map(|pid| switch.set_processes(place(pid, switch.processes())))
 }
 
 fn edge<'a>(tracers: &Tracers, text: &'a [u8]) -> Result<Edge, Refusal<'a>> {

@@ -21,13 +21,32 @@ pub(crate) const ON: u64 = 1;
 pub(crate) struct Switch {
     /// `HALTED`, `ON`, or the address of the STOP function that was called.
     pub(crate) state: Word,
-    /// The one process to trace, or 0.
-    pub(crate) pid: Word,
+    /// The one process to trace, or 0; and above 32 bits, the process that is doing the tracing, or 0.
+    processes: Word,
     /// The STOP functions' addresses, and 0 after the last.
     pub(crate) stops: [Word; STOPS_MAX],
 }
 
 impl Switch {
+    /// The one process to trace, and the one to leave out.
+    pub(crate) fn processes(&self) -> [u32; 2] {
+        let both = self.processes.get();
+        [both as u32, (both >> 32) as u32]
+    }
+
+    pub(crate) fn set_processes(&self, [only, observer]: [u32; 2]) {
+        self.processes.set((u64::from(observer) << 32) | u64::from(only));
+    }
+
+    #[inline(always)]
+    fn wants(&self, call: &Call<'_>) -> bool {
+        if self.processes.get() == 0 {
+            return true;
+        }
+        let (pid, [only, observer]) = (call.task.pid(), self.processes());
+        (only == 0 || only == pid) && (observer == 0 || observer != pid || call.context != 0)
+    }
+
     pub(crate) fn is_stopped(&self) -> bool {
         self.state.get() > ON
     }
@@ -62,8 +81,7 @@ impl Rings {
     #[inline(always)]
     pub(crate) fn called(&self, call: &Call<'_>) {
         let switch = &*self.switch;
-        let (pid, wanted) = (u64::from(call.task.pid()), switch.pid.get());
-        if switch.state.get() != ON || (wanted != 0 && wanted != pid) {
+        if switch.state.get() != ON || !switch.wants(call) {
             return;
         }
         let Some(ring) = self.buffers.ring(call.cpu) else {
@@ -83,7 +101,7 @@ impl Rings {
         // The state is looked at again after the clock, so that no record is later than a STOP.
         if if is_stop { switch.state.swap_if(ON, call.address).is_ok() } else { switch.state.get() == ON } {
             let comm = u128::from_le_bytes(call.task.comm());
-            let task = pid << 32 | u64::from(call.task.tid());
+            let task = (u64::from(call.task.pid()) << 32) | u64::from(call.task.tid());
             ring.table.push(&Entry(
                 [time, call.address, call.caller, task, comm as u64, (comm >> 64) as u64],
                 &call.arguments,

@@ -21,7 +21,7 @@ const HEADER_WORDS: usize = 10;
 pub(crate) fn checksum(words: impl IntoIterator<Item = u64>) -> u64 {
     words.into_iter().fold(0x243f_6a88_85a3_08d3, |sum, word| {
         let product = (sum ^ word).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-        (product ^ product >> 29).wrapping_mul(0xbf58_476d_1ce4_e5b9).rotate_left(32)
+        (product ^ (product >> 29)).wrapping_mul(0xbf58_476d_1ce4_e5b9).rotate_left(32)
     })
 }
 
@@ -181,7 +181,7 @@ impl<'a> Half<'a> {
             () if sum != checksum(words.into_iter().take(8)) => Err(NothingRecovered::Damaged),
             () if address != expected.physical_address || size != self.0.len() as u64 => Err(NothingRecovered::Moved),
             () if layout != expected.layout => Err(NothingRecovered::OtherLayout),
-            () => Ok(Boot { id: u128::from(high) << 64 | u128::from(low), date, loaded }),
+            () => Ok(Boot { id: (u128::from(high) << 64) | u128::from(low), date, loaded }),
         }
     }
 
@@ -230,5 +230,5 @@ impl<'a> Half<'a> {
 /// The ticket in the low half, and a checksum in the high one that is never 0.
 fn seal(boot: u128, position: u64, ticket: u32, record: impl Iterator<Item = u64>) -> u64 {
     let sum = checksum([boot as u64, (boot >> 64) as u64, position, ticket.into()].into_iter().chain(record));
-    (sum | 1) << 32 | u64::from(ticket)
+    ((sum | 1) << 32) | u64::from(ticket)
 }

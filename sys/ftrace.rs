@@ -27,7 +27,7 @@ pub(crate) struct Call<'a> {
     pub(crate) arguments: [u64; 6],
     pub(crate) task: Task<'a>,
     pub(crate) cpu: u32,
-    /// Differs between a task, a soft interrupt, a hard one and an NMI.
+    /// 0 in a task, and different for a soft interrupt, a hard one and an NMI.
     pub(crate) context: u32,
 }
 
@@ -40,8 +40,8 @@ extern "C" fn bt_traced_call(rings: &Rings, call: &Call<'_>) {
 }
 
 #[no_mangle]
-extern "C" fn bt_counted_call(counters: &Counters, address: usize, caller: usize, cpu: u32) {
-    counters.called(address, caller, cpu);
+extern "C" fn bt_counted_call(counters: &Counters, address: usize, caller: usize, cpu: u32, pid: u32) {
+    counters.called(address, caller, cpu, pid);
 }
 
 pub(crate) trait Sink: Send + Sync + sealed::Sealed {}

@@ -67,8 +67,8 @@ macro_rules! functions {
 
         $(pub(crate) fn $function<T: $trait>() -> Hook<T> {
             let entered = |handler: &T, $registers: Arguments| {
-                // SAFETY: By `Hook`'s invariant, these are the arguments of a call that is in progress.
                 #[allow(unused_unsafe)]
+                // SAFETY: By `Hook`'s invariant, these are the arguments of a call that is in progress.
                 unsafe { functions!(@call handler, $method, $values) }
             };
             Hook { name: $name, only_from: None$(.or(Some($caller)))?, entered }

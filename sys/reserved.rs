@@ -30,8 +30,8 @@ impl ReservedMemory {
     pub(crate) fn find() -> Option<Self> {
         let (mut physical_address, mut size) = (0, 0);
         // SAFETY: The name is a C string.
-        let start =
-            NonNull::new(unsafe { bt_reserved_map(c"boottrace".as_char_ptr(), &mut physical_address, &mut size) })?;
+        let start = unsafe { bt_reserved_map(c"boottrace".as_char_ptr(), &mut physical_address, &mut size) };
+        let start = NonNull::new(start)?;
         // INVARIANT: The kernel aligns a reservation to a cache line at least, and any bits are a valid `Word`.
         Some(Self {
             words: NonNull::slice_from_raw_parts(start.cast(), size as usize / size_of::<Word>()),

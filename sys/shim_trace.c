@@ -34,7 +34,7 @@ struct tracer {
 };
 
 void bt_traced_call(void *context, const struct call *call);
-void bt_counted_call(void *context, unsigned long address, unsigned long caller, u32 cpu);
+void bt_counted_call(void *context, unsigned long address, unsigned long caller, u32 cpu, u32 pid);
 
 /* No array here is indexed, and the canary would be a twentieth of the cost. */
 static __no_stack_protector void on_traced(unsigned long address, unsigned long caller, struct ftrace_ops *ops,
@@ -55,7 +55,8 @@ static __no_stack_protector void on_traced(unsigned long address, unsigned long 
 
 static void on_counted(unsigned long address, unsigned long caller, struct ftrace_ops *ops, struct ftrace_regs *regs)
 {
-	bt_counted_call(((struct tracer *)ops)->context, address, caller, raw_smp_processor_id());
+	bt_counted_call(((struct tracer *)ops)->context, address, caller, raw_smp_processor_id(),
+			in_task() ? current->tgid : 0);
 }
 
 SHIM(void *, bt_tracer_new, void *context, bool with_arguments)

@@ -39,7 +39,8 @@ def gate() -> Iterator[Row]:
     status, rows = compare(others[0], slower)
     first = rows[0]
     found = status == 1 and first["regressed"] and PROGRAM in first["name"]
-    yield Row("300 ms planted, and not found", f"first row: {first['name']}, {first['ms']:+.0f} ms; exit status {status}",
+    yield Row("300 ms planted, and not found",
+              f"first row: {first['name']}, {first['ms']:+.0f} ms; exit status {status}",
               not found, 0, " times")
 
     chooser = random.Random(1)
@@ -49,4 +50,5 @@ def gate() -> Iterator[Row]:
 
     consoles = [(WORK / plan[0] / "console").read_text(errors="replace") for plan in plans]
     reboots = sum(console.count("kernel stops") for console in consoles)
-    yield Row("stalls in ordinary reboots", f"{reboots} reboots", sum(text.count("boottrace: stall") for text in consoles), 0, "")
+    stalls = sum(console.count("boottrace: stall") for console in consoles)
+    yield Row("stalls in ordinary reboots", f"{reboots} reboots", stalls, 0, "")

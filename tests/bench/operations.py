@@ -6,7 +6,8 @@ from support import CHECKOUT, HERE, Row, counts, programs, vm
 
 
 def operations() -> Iterator[Row]:
-    cost = counts(vm("--icount", "--no-load", "--append=norandmaps", "--timeout=900", "--overlay", programs(), "--module", CHECKOUT / "tests/modules",
+    cost = counts(vm("--icount", "--no-load", "--append=norandmaps", "--timeout=900",
+                     "--overlay", programs(), "--module", CHECKOUT / "tests/modules",
                      HERE / "operations.sh"))
 
     def beside(name: str, ours: str, peer: str, limit: float, less: int, note: str) -> Row:
@@ -25,4 +26,5 @@ def operations() -> Iterator[Row]:
         yield Row(f"the run phase: {name}", f"{loaded:,} instructions; without the module {unloaded:,}",
                   100 * (loaded / unloaded - 1), 0.5, "%")
     boot, shutdown = cost["memory_in_boot"], cost["memory_in_shutdown"]
-    yield Row("memory", f"{boot:,} KiB in the boot phase, {shutdown:,} in a shutdown", max(boot, shutdown) / 1024, 8, " MiB")
+    yield Row("memory", f"{boot:,} KiB in the boot phase, {shutdown:,} in a shutdown",
+              max(boot, shutdown) / 1024, 8, " MiB")

@@ -48,4 +48,4 @@ def counts(output: str) -> dict[str, int]:
 
 
 def command() -> str:
-    return subprocess.run([CHECKOUT / "scripts/build-command"], check=True, stdout=subprocess.PIPE, text=True).stdout.strip()
+    return subprocess.check_output([CHECKOUT / "scripts/build-command"], text=True).strip()

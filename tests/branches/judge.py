@@ -22,7 +22,8 @@ checks = {
         pair in known for _, _, pair in stopped if pair[0] in dict(known)),
     "the buffers are circular, and merged in time order": len(stopped) == 128 and stopped == sorted(
         stopped, key=lambda branch: branch[0]),
-    "it follows a CPU that comes online": "branches_cpus 1" in parts["one cpu"] and "branches_cpus 2" in parts["two cpus"],
+    "it follows a CPU that comes online":
+        "branches_cpus 1" in parts["one cpu"] and "branches_cpus 2" in parts["two cpus"],
     "a STOP function freezes it": stopped == branches("still stopped"),
     "it resumes, and survives a CPU that goes offline": branches("resumed")[-1][0] > stopped[-1][0],
     "a panic prints the last branches": len(last) == 3 and parts["panic"].count("boottrace: ") <= 20,

@@ -9,7 +9,7 @@ CHECKOUT = Path(__file__).resolve().parents[2]
 @pytest.fixture
 def boottrace():
     def run(*arguments):
-        return subprocess.run([CHECKOUT / "build/boottrace", *arguments], check=True, capture_output=True, text=True).stdout
+        return subprocess.check_output([CHECKOUT / "build/boottrace", *arguments], text=True)
     return run
 
 

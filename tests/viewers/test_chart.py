@@ -77,7 +77,8 @@ def test_a_hang_opens_on_its_shutdown_and_names_stay_text(browser, chart, awkwar
 
 
 def test_with_50000_spans_a_frame_draws_only_what_can_be_seen(browser, chart, tmp_path):
-    spans = [f'{n * 100_000} boot 0 {n % 4 + 1} probe driver="d" device="n{n}" ns=350000 result=0' for n in range(50_000)]
+    spans = [f'{n * 100_000} boot 0 {n % 4 + 1} probe driver="d" device="n{n}" ns=350000 result=0'
+             for n in range(50_000)]
     (tmp_path / "large").write_text("\n".join(["boottrace-events 1", "info now=5000400000", *spans, "end\n"]))
     part = chart(tmp_path / "large")
     drawn = browser.execute_script("""

@@ -107,8 +107,8 @@ def programs():
     overlay.chmod(0o755)
     (overlay / "usr/bin").mkdir(parents=True)
     for source in (CHECKOUT / "tests/programs").glob("*.c"):
-        subprocess.run(["gcc", "-O2", "-Wall", "-Werror", "-static", "-s", "-o", overlay / "usr/bin" / source.stem, source],
-                       check=True)
+        program = overlay / "usr/bin" / source.stem
+        subprocess.run(["gcc", "-O2", "-Wall", "-Werror", "-static", "-s", "-o", program, source], check=True)
     return overlay
 
 

@@ -24,7 +24,8 @@ def test_make_builds_against_debians_headers(headers, tmp_path):
     release = open(headers.replace("/headers", "/release")).read().strip()
     assert run("modinfo", "-F", "vermagic", tree / "boottrace.ko").stdout.split()[0] == release
     # The compiler has proved every index and every division, so nothing in the module can panic.
-    assert not re.findall(r"core::\S*(?:panic|_fail)\S*|rust_begin_unwind", run("nm", "-uC", tree / "boottrace.ko").stdout)
+    imports = run("nm", "-uC", tree / "boottrace.ko").stdout
+    assert "core::fmt" in imports and not re.findall(r"core::\S*(?:panic|_fail)\S*|rust_begin_unwind", imports)
     assert run("make", f"KDIR={headers}", f"INSTALL_MOD_PATH={tmp_path}", "modules_install", cwd=tree).returncode == 0
     assert list((tmp_path / "lib/modules" / release).rglob("boottrace.ko*"))
     assert run("make", f"KDIR={headers}", "clean", cwd=tree).returncode == 0

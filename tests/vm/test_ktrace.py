@@ -17,8 +17,10 @@ def test_n_system_calls_count_exactly_n(vm, cpus):
         printf 'for i in $(seq {cpus}); do repeat 50021 & done; wait' >/tmp/work
         boottrace count --json -- sh -c 'sh /tmp/work >/dev/null' >$OUT/all
         boottrace count --json -a '*sys_getppid' -- sh -c 'exec repeat 7 >/dev/null' >$OUT/chosen
+        boottrace count --json -a vfs_write -a 'do_sys_open*' -- forks 0 >$OUT/idle
         cat ktrace/count
     """, cpus=cpus)
+    assert run.json("idle")["total"] == 0
     everything, chosen = run.json("all"), run.json("chosen")
     # Each shell asks for its parent once.
     assert calls_to(everything, "sys_getppid") == 50021 * cpus + 2
@@ -139,7 +141,7 @@ def test_a_window_opens_and_closes_on_functions_markers_and_phases(vm):
 def test_parameters_wait_for_their_module_and_a_panic_prints_the_last_calls(vm):
     run = vm(f"""
         grep -c . /proc/boottrace/calls /proc/boottrace/counts
-        modprobe bt_target; echo 7 >{CALL}; grep bt_target /proc/boottrace/counts
+        modprobe bt_target; echo 7 >{CALL}; grep ^count /proc/boottrace/counts
         echo >shuttrace; numbered n: 1 50; echo 8 >{CALL}; echo c >/proc/sysrq-trigger
     """, "--expect=panic", append="quiet boottrace.ktrace=on boottrace.ktrace_functions=bt_target:* boottrace.count=on "
              "boottrace.count_functions=bt_target_sleep boottrace.count_from=bt_target:call_store")
@@ -154,7 +156,8 @@ def test_modules_cpus_and_rmmod_are_safe_while_everything_is_traced(vm):
         cd /; boottrace ktrace -a '*' -B; boottrace count --from boot >/dev/null
         modprobe bt_target; echo 0 >/sys/devices/system/cpu/cpu1/online; rmmod bt_target
         echo 1 >/sys/devices/system/cpu/cpu1/online; boottrace ktrace --json >$OUT/status
-        rmmod boottrace; wc -l </sys/kernel/tracing/enabled_functions; wc -l </sys/kernel/tracing/available_filter_functions
+        rmmod boottrace; wc -l </sys/kernel/tracing/enabled_functions
+        wc -l </sys/kernel/tracing/available_filter_functions
     """, cpus=2)
     assert run.lines[0] == "0" and run.json("status")["records"] == 2 * 2048
     assert run.json("status")["functions"] == pytest.approx(int(run.lines[1]), rel=0.02)
@@ -168,10 +171,10 @@ def test_a_count_armed_for_the_next_boot_agrees_with_its_timeline(vm):
         fi
         keep events /proc/boottrace/events; boottrace count --claim --json >$OUT/count; cat ktrace/count
         printf '#!/bin/sh\\necho rebuilt' >/usr/sbin/update-initramfs
-        boottrace count --disarm 2>&1; ls /etc/modprobe.d
+        boottrace count --disarm 2>&1; test -e /etc/modprobe.d/boottrace-count.conf || echo gone
     """, "--guest=debian", "--boots=2", "--timeout=900", append="quiet", cpus=2)
     assert "Wrote /etc/modprobe.d/boottrace-count.conf" in run.output and "update-initramfs -u" in run.output
-    assert run.output.split("off\n")[1].startswith("rebuilt\nRemoved") and "boottrace" not in run.lines[-1].split(".")[0]
+    assert run.output.split("off\n")[1].startswith("rebuilt\nRemoved") and run.lines[-1] == "gone"
     count = run.json("count")
     opened, closed = count["start_ms"] * 1e6, (count["start_ms"] + count["ms"]) * 1e6
     inside = [event for event in run.events() if opened <= event["time"] <= closed]

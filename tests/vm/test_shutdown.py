@@ -30,13 +30,15 @@ def test_services_and_unmounts_survive_a_power_off_with_no_set_up(vm):
         sleep 1; systemctl poweroff; sleep 99
     """, "--guest=debian", "--boots=2", append="quiet")
     blame, path, report = run.json("blame"), run.json("path"), run.json("report")
-    agrees(named(blame, "/usr/bin/stubborn", kind="stop", unit="stubborn.service", critical=True), int(run["service.ms"]))
+    agrees(named(blame, "/usr/bin/stubborn", kind="stop", unit="stubborn.service", critical=True),
+           int(run["service.ms"]))
     assert "outlived SIGTERM, and was killed" in named(path, "/usr/bin/stubborn", state="waited")[0]["on"]
     agrees(named(blame, "sleep in /usr/bin/planted-stop", unit="later.service", critical=True), run.truth("command"))
     agrees(named(blame, "/mnt/slow", kind="unmount", critical=True), run.truth("unmount"))
 
     later = named(blame, "later.service", kind="unit", behind="stubborn.service")[0]
-    assert later["queued_ms"] > int(run["service.ms"]) and run.truth("command") <= later["ms"] < run.truth("command") + 2500
+    assert later["queued_ms"] > int(run["service.ms"])
+    assert run.truth("command") <= later["ms"] < run.truth("command") + 2500
     assert sum(step["ms"] for step in path) == pytest.approx(report["shutdown"]["ms"])
     assert report["ending"]["how"] == "unknown" and report["stalls"] == []
     assert run["live.txt"].startswith("The last boot") and "stubborn" in run["live.txt"]
@@ -75,7 +77,8 @@ def test_any_init_gets_its_signals_syncs_and_devices_traced(vm):
     assert named(blame, "", kind="stop")[0]["detail"].startswith("ignored SIGTERM, and was killed after")
     assert len(named(blame, "", kind="device")) > 200 and named(blame, "syscore_shutdown", kind="stage")
     assert re.fullmatch(r"  2\.\d{3} s  sync of all file systems", slowest(run)[0])
-    assert any(re.fullmatch(r"  2\.\d{3} s  shutdown of device bt-stuck \(driver bt_stuck\)", line) for line in slowest(run))
+    assert any(re.fullmatch(r"  2\.\d{3} s  shutdown of device bt-stuck \(driver bt_stuck\)", line)
+               for line in slowest(run))
 
 
 @pytest.mark.parametrize("hang, cpus, frame", [
@@ -95,7 +98,8 @@ def test_a_hung_device_is_named_on_the_console_and_after_the_reset(vm, hang, cpu
     stalls = [line for line in run.printed() if line.startswith("stall: ")]
     # With one CPU and preemption off, the console's thread never runs.
     if hang not in ("atomic", "irqoff"):
-        assert len(stalls) == 1 and stalls[0].startswith("stall: shutdown of device bt-stuck (driver bt_stuck) has taken 2.")
+        assert len(stalls) == 1
+        assert stalls[0].startswith("stall: shutdown of device bt-stuck (driver bt_stuck) has taken 2.")
         assert any(line.startswith("  at ") and frame in line for line in run.printed())
 
 

@@ -71,7 +71,7 @@ proptest! {
         lines in vec(("[a-z/._-]{1,23}", "[!-~é]([ -~é]{0,40}[!-~])?", "[ \t]{0,3}", "(\r?\n){1,2}"), 0..6),
         mark in "\u{feff}?",
     ) {
-        let text: String = lines.iter().map(|(process, event, gap, end)| format!("{gap}{process}{gap}:{gap}{event}{gap}{end}")).collect();
+        let text: String = lines.iter().map(|(process, event, gap, end)| format!("{gap}{process}{gap}:{gap}{event}{gap}{end}")).collect::<Vec<_>>().concat();
         let expected: Vec<_> = lines.iter().map(|(process, event, ..)| (Some(&**process), &**event)).collect();
         let text = mark + &text;
         prop_assert_eq!(parse(&text), expected);

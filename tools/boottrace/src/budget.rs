@@ -58,8 +58,10 @@ pub struct Limit {
 
 pub fn parse(text: &str) -> Result<Vec<Limit>> {
     let File { phases, span } = toml::from_str(text).map_err(|error| {
-        let line = error.span().map(|span| format!("line {}: ", text[..span.start].matches('\n').count() + 1));
-        anyhow!("{}{}", line.unwrap_or_default(), error.message().trim().replace('\n', "; "))
+        let number = error.span().map_or(0, |span| text.bytes().take(span.start).filter(|&byte| byte == b'\n').count());
+        // Debug formatting shows a no-break space or a stray CR for what it is.
+        let line: String = text.lines().nth(number).unwrap_or_default().chars().take(60).collect();
+        anyhow!("line {}: {}: {line:?}", number + 1, error.message().trim().replace('\n', "; "))
     })?;
     let phases = [
         ("boot", phases.boot),

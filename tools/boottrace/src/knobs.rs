@@ -1,8 +1,7 @@
 //! The knobs in /sys/kernel/boottrace/ktrace, and the files that the three tracers fill.
 
-use crate::import::read_text;
 use crate::live::{self, KNOBS, REPORTS};
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Result, anyhow};
 use rustix::fs::OFlags;
 use std::fs::{File, OpenOptions};
 use std::io::{self, BufRead, BufReader, ErrorKind, Seek, SeekFrom, Write};
@@ -41,12 +40,17 @@ pub fn write(knob: &str, text: &str) -> Result<()> {
     })
 }
 
+/// Runs `body` with this process's own calls left out of the trace, and of any count that it arms.
+pub fn unobserved<T>(body: impl FnOnce() -> Result<T>) -> Result<T> {
+    write("observer", &std::process::id().to_string())?;
+    let result = body();
+    write("observer", "0").and(result)
+}
+
 fn read(path: &Path) -> Result<String> {
     live::require_module()?;
-    if File::open(path).is_err_and(|error| is_lockdown(&error)) {
-        return Err(anyhow!(LOCKED_DOWN));
-    }
-    read_text(path).with_context(|| path.display().to_string())
+    std::fs::read_to_string(path)
+        .map_err(|error| if is_lockdown(&error) { anyhow!(LOCKED_DOWN) } else { live::explain_denial(error) })
 }
 
 pub fn read_knob(knob: &str) -> Result<String> {

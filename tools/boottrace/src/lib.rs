@@ -6,6 +6,7 @@
 pub mod blame;
 pub mod budget;
 pub mod chart;
+pub mod child;
 pub mod cli;
 pub mod commands;
 pub mod compare;

@@ -45,7 +45,8 @@ fn console() -> String {
             .to_owned(),
         "  0.400 s  signalled process my app[31] in app.service\n".to_owned(),
     ];
-    let prefixed: String = lines.concat().lines().map(|line| format!("[   11.700000] boottrace: {line}\n")).collect();
+    let prefixed: String =
+        lines.concat().lines().map(|line| ["[   11.700000] boottrace: ", line, "\n"].concat()).collect();
     format!("[  OK  ] Stopped 3 things.\nlogin: {prefixed}[   11.800000] reboot: Restarting system\n")
 }
 
@@ -77,7 +78,7 @@ fn a_console_capture_gives_the_shutdown_and_its_slowest_things() {
 #[test]
 fn a_console_that_ends_in_a_stall_names_it() {
     let stall = "[   20.000000] boottrace: stall: shutdown of device d (driver v) has taken 10.100 s, in task init[1]\n[   20.000001] boottrace:   at f [m]\n";
-    let capture = console().lines().take(5).map(|line| format!("{line}\n")).collect::<String>() + stall;
+    let capture = console().lines().take(5).map(|line| [line, "\n"].concat()).collect::<String>() + stall;
     let culprit = &run("report --json -", capture).json()["ending"]["in_progress"][0];
     assert_eq!(
         (culprit["name"].as_str(), culprit["ms"].as_f64(), culprit["stack"][0].as_str()),

@@ -222,7 +222,11 @@ impl Page {
                 row.pid.filter(|_| !row.kind.is_operation()).map(|pid| format!(", pid {pid}")).unwrap_or_default();
             let details =
                 format!("{}{pid}{}", row.kind.label(), title(row).strip_prefix(&*row.name).unwrap_or_default());
-            let tone = if row.critical && row.kind != Kind::Phase { Tone::Critical } else { Tone::Other };
+            let tone = if row.critical && row.on_path >= span.length() / 10 && row.kind != Kind::Phase {
+                Tone::Critical
+            } else {
+                Tone::Other
+            };
             let (bars, on_path) = groups.entry((group.0, group.1.to_owned())).or_default();
             bars.push(self.bar((span.start, span.end), tone, &row.name, &details, row.unfinished));
             *on_path = row.on_path.max(*on_path);
@@ -317,10 +321,7 @@ fn pack(mut bars: Vec<Bar>) -> Vec<Vec<Bar>> {
 
 /// The colours as custom properties, for the light page or for the dark one.
 fn palette(dark: bool) -> String {
-    TONES
-        .iter()
-        .map(|&(_, name, _, on_light, on_dark)| format!("--{name}:{};", if dark { on_dark } else { on_light }))
-        .collect()
+    TONES.map(|(_, name, _, on_light, on_dark)| format!("--{name}:{};", if dark { on_dark } else { on_light })).concat()
 }
 
 pub fn write_html(page: &Page, out: &mut dyn Write) -> Result<()> {

@@ -33,8 +33,8 @@ pub fn write(page: &Page, out: &mut dyn Write) -> Result<()> {
         "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"{WIDTH}\" height=\"{height}\" viewBox=\"0 0 {WIDTH} {height}\">"
     )?;
     // The plain colours are for viewers that know nothing of custom properties.
-    let classes: String = TONES.iter().map(|(_, name, _, light, _)| format!(".{name}{{fill:{light}}}")).collect();
-    let dark_classes: String = TONES.iter().map(|(_, name, ..)| format!(".{name}{{fill:var(--{name})}}")).collect();
+    let classes = TONES.map(|(_, name, _, light, _)| format!(".{name}{{fill:{light}}}")).concat();
+    let dark_classes = TONES.map(|(_, name, ..)| format!(".{name}{{fill:var(--{name})}}")).concat();
     writeln!(
         out,
         "<style>text{{font:11px monospace;fill:#1b1f24}}.heading{{font:bold 18px sans-serif}}.paper{{fill:#fff}}line{{stroke:#8884}}"

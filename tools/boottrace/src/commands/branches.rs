@@ -1,5 +1,6 @@
 use super::ktrace::{losses, records, seconds, write_status};
-use super::{mark::around, write_caveats, write_json};
+use super::{write_caveats, write_json};
+use crate::child::{end_like, run_to_end};
 use crate::knobs;
 use crate::next_boot::NextBoot;
 use crate::text::Nanos;
@@ -79,9 +80,10 @@ impl Branches {
             knobs::write("branches", whose)?;
         }
         if !self.command.is_empty() {
-            return around(&self.command, || {
-                knobs::write("branches", "halt").and_then(|()| self.write_records(out)).and_then(|()| Ok(out.flush()?))
-            });
+            let ended = run_to_end(&self.command);
+            knobs::write("branches", "halt")?;
+            self.write_records(out)?;
+            return end_like(&self.command, ended, out);
         }
         if self.halt {
             knobs::write("branches", "halt")?;

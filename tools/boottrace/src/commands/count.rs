@@ -1,4 +1,5 @@
-use super::{mark::around, write_json};
+use super::write_json;
+use crate::child::{end_like, run_to_end};
 use crate::knobs::{self, Selection, split_symbol};
 use crate::next_boot::NextBoot;
 use crate::text::{counted, duration, milliseconds};
@@ -86,24 +87,22 @@ impl Count {
             knobs::read_knob("count")?.trim() == "off",
             "a count is armed or holds a result; `boottrace count --claim` shows it and frees it"
         );
-        for (knob, text) in [
-            ("count_functions", &*format!("clear {functions}")),
-            ("count_from", &from),
-            ("count_to", &to),
-            ("count", "on"),
-        ] {
+        for (knob, text) in
+            [("count_functions", &format!("clear {functions}")), ("count_from", &from), ("count_to", &to)]
+        {
             knobs::write(knob, text)?;
         }
+        knobs::unobserved(|| knobs::write("count", "on"))?;
         if self.command.is_empty() {
             writeln!(out, "Armed. `boottrace count --claim` shows the result.")?;
             return Ok(ExitCode::SUCCESS);
         }
-        around(&self.command, || {
-            if self.to.is_none() {
-                knobs::write("count", "halt")?;
-            }
-            self.show(out, true).and_then(|()| Ok(out.flush()?))
-        })
+        let ended = run_to_end(&self.command);
+        if self.to.is_none() {
+            knobs::write("count", "halt")?;
+        }
+        self.show(out, true)?;
+        end_like(&self.command, ended, out)
     }
 
     fn show(&self, out: &mut dyn Write, free: bool) -> Result<()> {

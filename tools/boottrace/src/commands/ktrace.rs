@@ -1,4 +1,5 @@
-use super::{mark::around, write_caveats, write_json};
+use super::{write_caveats, write_json};
+use crate::child::{end_like, run_to_end};
 use crate::knobs::{self, Selection, split_symbol, word};
 use crate::next_boot::NextBoot;
 use crate::text::{Nanos, SECOND};
@@ -126,11 +127,13 @@ impl Ktrace {
         let was_installed = knobs::read_knob("state")?.trim() != "uninstalled";
         knobs::write("state", "halt")?;
         knobs::write("buffer_size", knobs::read_knob("buffer_size")?.trim())?;
-        knobs::write("state", "on")?;
-        around(&self.command, || {
-            knobs::write("state", if was_installed { "halt" } else { "uninstall" })?;
-            self.show(out, true).and_then(|()| Ok(out.flush()?))
-        })
+        let ended = knobs::unobserved(|| {
+            knobs::write("state", "on")?;
+            let ended = run_to_end(&self.command);
+            knobs::write("state", if was_installed { "halt" } else { "uninstall" }).map(|()| ended)
+        })?;
+        self.show(out, true)?;
+        end_like(&self.command, ended, out)
     }
 
     fn show(&self, out: &mut dyn Write, acted: bool) -> Result<()> {

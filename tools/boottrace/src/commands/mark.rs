@@ -1,17 +1,15 @@
 //! `mark` and `run`. Scripts keep these in place on machines without the module, so its absence is no error.
 
+use crate::child::{end_like, run_to_end};
 use crate::live::{self, KNOBS};
 use crate::text::harmless;
 use anyhow::{Context, Result, bail};
-use rustix::process::{Pid, Resource, Rlimit, Signal, kill_process, setrlimit};
-use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
-use signal_hook::iterator::Signals;
 use std::ffi::OsString;
 use std::fs::OpenOptions;
 use std::io::{self, ErrorKind, Write};
-use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::os::unix::process::CommandExt;
 use std::path::Path;
-use std::process::{Child, Command, ExitCode, ExitStatus};
+use std::process::{Command, ExitCode};
 
 /// The longest name that leaves room for ` start` in a marker.
 const NAME_MAX: usize = 121;
@@ -62,62 +60,15 @@ impl Run {
         let tail = (name.len().saturating_sub(NAME_MAX)..).find_map(|start| name.get(start..)).unwrap_or_default();
         let mark = |edge: &str| write_marker("boottrace", format!("boottrace:{tail} {edge}").as_bytes());
         if mark("start").is_err() {
-            return Ok(could_not_start(&name, &Command::new(&self.command[0]).args(&self.command[1..]).exec()));
+            return end_like(
+                &self.command,
+                Err(Command::new(&self.command[0]).args(&self.command[1..]).exec()),
+                &mut io::sink(),
+            );
         }
+        let ended = run_to_end(&self.command);
         // The module may have been removed meanwhile, and the command's status still counts.
-        around(&self.command, || mark("done").or(Ok(())))
+        let _ = mark("done");
+        end_like(&self.command, ended, &mut io::sink())
     }
-}
-
-/// Runs a command, then `afterwards`, and ends as the command did.
-pub fn around(command: &[OsString], afterwards: impl FnOnce() -> Result<()>) -> Result<ExitCode> {
-    let ended = run_to_end(command);
-    afterwards()?;
-    Ok(ended.map_or_else(|error| could_not_start(&harmless(&command[0].to_string_lossy()), &error), end_like))
-}
-
-/// Runs a command as a shell would, and passes on the signals that are meant for it.
-fn run_to_end(command: &[OsString]) -> io::Result<ExitStatus> {
-    let child = Command::new(&command[0]).args(&command[1..]).spawn().or_else(|error| match error.raw_os_error() {
-        // A script with no `#!` line.
-        Some(code) if code == rustix::io::Errno::NOEXEC.raw_os_error() => {
-            Command::new("/bin/sh").args(["-c", "exec \"$0\" \"$@\""]).args(command).spawn()
-        }
-        _ => Err(error),
-    });
-    wait_for(child?)
-}
-
-fn wait_for(mut child: Child) -> io::Result<ExitStatus> {
-    // Only now, so that the command inherits the dispositions that we were given.
-    let mut signals = Signals::new([SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2])?;
-    // A terminal sends its signals to the whole foreground group, the command included.
-    let has_terminal = std::fs::File::open("/dev/tty").is_ok();
-    loop {
-        if let Some(status) = child.try_wait()? {
-            return Ok(status);
-        }
-        let for_the_command =
-            |signal: &i32| *signal != SIGCHLD && !(has_terminal && [SIGINT, SIGQUIT].contains(signal));
-        for signal in signals.wait().filter(for_the_command).filter_map(Signal::from_named_raw) {
-            // It may have just ended.
-            let _ = kill_process(Pid::from_child(&child), signal);
-        }
-    }
-}
-
-/// Ends this process the way that the command ended.
-fn end_like(status: ExitStatus) -> ExitCode {
-    if let Some(signal) = status.signal() {
-        // Our core dump would take the place of the command's.
-        let _ = setrlimit(Resource::Core, Rlimit { current: Some(0), maximum: Some(0) });
-        let _ = signal_hook::low_level::emulate_default_handler(signal);
-        let _ = signal_hook::low_level::raise(signal);
-    }
-    ExitCode::from(status.code().unwrap_or(128 + status.signal().unwrap_or(0)) as u8)
-}
-
-fn could_not_start(name: &str, error: &io::Error) -> ExitCode {
-    let _ = writeln!(io::stderr(), "boottrace: cannot run {name}: {error}");
-    ExitCode::from(if error.kind() == ErrorKind::NotFound { 127 } else { 126 })
 }

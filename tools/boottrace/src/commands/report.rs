@@ -11,6 +11,7 @@ use crate::trace::Phase;
 use anyhow::Result;
 use serde::Serialize;
 use std::cmp::Reverse;
+use std::collections::HashSet;
 use std::io::Write;
 
 const ENODEV: i64 = -19;
@@ -129,11 +130,9 @@ impl Section {
             problems: Vec::new(),
             traced: window.traced_from.is_some(),
         };
-        let loaded_firmware = |row: &Row| {
-            let device = |name: &str| name.rsplit_once(" (").map(|split| split.1.to_owned());
-            let others = timeline.spans.iter().filter(|span| span.kind == Kind::Firmware && span.result == 0);
-            others.take(1000).any(|span| device(&span.name).is_some() && device(&span.name) == device(&row.name))
-        };
+        let device = |name: &str| name.rsplit_once(" (").map(|split| split.1.to_owned());
+        let loaded = timeline.spans.iter().filter(|span| span.kind == Kind::Firmware && span.result == 0);
+        let has_firmware: HashSet<_> = loaded.filter_map(|span| device(&span.name)).collect();
         for mut row in blame::rows(timeline, phase, &path) {
             let result = row.span.map_or(0, |id| timeline.spans[id].result);
             match row.kind {
@@ -142,7 +141,9 @@ impl Section {
                 // A driver answers ENODEV or ENXIO for a device that is not its own.
                 Kind::Probe if ![0, EPROBE_DEFER, ENODEV, ENXIO].contains(&result) => section.problems.push(row),
                 Kind::Firmware | Kind::Remount if result != 0 => {
-                    if row.kind == Kind::Firmware && loaded_firmware(&row) {
+                    if row.kind == Kind::Firmware
+                        && device(&row.name).is_some_and(|device| has_firmware.contains(&device))
+                    {
                         row.detail = row.detail.map(|detail| format!("{detail}; the device got another file").into());
                     }
                     section.problems.push(row);

@@ -4,7 +4,7 @@ use super::Timeline;
 use super::recorded::EPROBE_DEFER;
 use super::span::{End, Kind, Span, SpanId};
 use super::threads::{Name, ThreadId};
-use crate::text::{MILLISECOND, Nanos, base_name, duration, signal_name};
+use crate::text::{MILLISECOND, Nanos, SECOND, base_name, duration, signal_name};
 use crate::trace::{Phase, Trace};
 use rustc_hash::FxHashMap;
 use std::cmp::Reverse;
@@ -146,7 +146,8 @@ impl Timeline {
     /// From a device's first deferral to the probe that was not deferred.
     pub(super) fn add_deferrals(&mut self) {
         let mut waiting: FxHashMap<Name, SpanId> = FxHashMap::default();
-        let horizon = self.phase_end(Phase::Boot);
+        // The module follows probes for a while after the boot.
+        let horizon = self.now.min(self.phase_end(Phase::Boot) + 30 * SECOND);
         for id in 0..self.spans.len() {
             let probe = self.spans[id].clone();
             if probe.kind != Kind::Probe {

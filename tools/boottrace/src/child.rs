@@ -1,0 +1,61 @@
+//! Runs a user's command, and leaves its environment, input, output and status alone.
+
+use crate::text::harmless;
+use anyhow::Result;
+use rustix::process::{Pid, Resource, Rlimit, Signal, kill_process, setrlimit};
+use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
+use signal_hook::iterator::Signals;
+use std::ffi::OsString;
+use std::io::{self, ErrorKind, Write};
+use std::os::unix::process::ExitStatusExt;
+use std::process::{Child, Command, ExitCode, ExitStatus};
+
+/// Runs a command as a shell would, and passes on the signals that are meant for it.
+pub fn run_to_end(command: &[OsString]) -> io::Result<ExitStatus> {
+    let child = Command::new(&command[0]).args(&command[1..]).spawn().or_else(|error| match error.raw_os_error() {
+        // A script with no `#!` line.
+        Some(code) if code == rustix::io::Errno::NOEXEC.raw_os_error() => {
+            Command::new("/bin/sh").args(["-c", "exec \"$0\" \"$@\""]).args(command).spawn()
+        }
+        _ => Err(error),
+    });
+    wait_for(child?)
+}
+
+fn wait_for(mut child: Child) -> io::Result<ExitStatus> {
+    // Only now, so that the command inherits the dispositions that we were given.
+    let mut signals = Signals::new([SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2])?;
+    // A terminal sends its signals to the whole foreground group, the command included.
+    let has_terminal = std::fs::File::open("/dev/tty").is_ok();
+    loop {
+        if let Some(status) = child.try_wait()? {
+            return Ok(status);
+        }
+        let for_the_command =
+            |signal: &i32| *signal != SIGCHLD && !(has_terminal && [SIGINT, SIGQUIT].contains(signal));
+        for signal in signals.wait().filter(for_the_command).filter_map(Signal::from_named_raw) {
+            // It may have just ended.
+            let _ = kill_process(Pid::from_child(&child), signal);
+        }
+    }
+}
+
+/// Ends this process the way that the command ended, or as a shell would if it could not start.
+pub fn end_like(command: &[OsString], ended: io::Result<ExitStatus>, out: &mut dyn Write) -> Result<ExitCode> {
+    out.flush()?;
+    let status = match ended {
+        Ok(status) => status,
+        Err(error) => {
+            let _ =
+                writeln!(io::stderr(), "boottrace: cannot run {}: {error}", harmless(&command[0].to_string_lossy()));
+            return Ok(ExitCode::from(if error.kind() == ErrorKind::NotFound { 127 } else { 126 }));
+        }
+    };
+    if let Some(signal) = status.signal() {
+        // Our core dump would take the place of the command's.
+        let _ = setrlimit(Resource::Core, Rlimit { current: Some(0), maximum: Some(0) });
+        let _ = signal_hook::low_level::emulate_default_handler(signal);
+        let _ = signal_hook::low_level::raise(signal);
+    }
+    Ok(ExitCode::from(status.code().unwrap_or(128 + status.signal().unwrap_or(0)) as u8))
+}
