@@ -35,6 +35,8 @@ free_memory() {
 }
 
 modprobe bt_target
+# Dropping the caches changes what a fork costs, so both sides come after it.
+free_memory >/dev/null
 background unloaded
 before=$(free_memory)
 modprobe boottrace

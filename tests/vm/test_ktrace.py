@@ -155,7 +155,7 @@ def test_modules_cpus_and_rmmod_are_safe_while_everything_is_traced(vm):
     run = vm("""
         cd /; boottrace ktrace -a '*' -B; boottrace count --from boot >/dev/null
         modprobe bt_target; echo 0 >/sys/devices/system/cpu/cpu1/online; rmmod bt_target
-        echo 1 >/sys/devices/system/cpu/cpu1/online; boottrace ktrace --json >$OUT/status
+        echo 1 >/sys/devices/system/cpu/cpu1/online; boottrace ktrace --halt --status --json >$OUT/status
         rmmod boottrace; wc -l </sys/kernel/tracing/enabled_functions
         wc -l </sys/kernel/tracing/available_filter_functions
     """, cpus=2)
