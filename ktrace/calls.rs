@@ -9,7 +9,7 @@ use super::rings::{Rings, Switch, HALTED, ON, STOPS_MAX};
 use crate::sys::ftrace::{self, Assayer, Tracer};
 use crate::sys::memory::{reader_flags, Text};
 use crate::sys::module::{Change, Module};
-use crate::sys::{self, perf, print::console, task};
+use crate::sys::{self, perf, print::console, symbol, task, word::release_fence};
 use crate::text::{until_nul, Escaped, Quotable};
 use core::fmt::{self, Write};
 use kernel::{prelude::*, sync::Arc};
@@ -75,8 +75,19 @@ impl Calls {
             Some(tracer) => tracer.change(&addresses)?,
             None => self.tracer = Some(Tracer::install(rings, Some(&addresses))?),
         }
-        for (index, stop) in self.switch.stops.iter().enumerate() {
-            stop.set(addresses.get(index).filter(|_| index < stops).map_or(0, |&address| address as u64));
+        for (index, [start, size]) in self.switch.stops.iter().enumerate() {
+            let code = addresses
+                .get(index)
+                .filter(|_| index < stops)
+                .and_then(|&address| symbol::extent(address))
+                .unwrap_or(0..0);
+            // With no size, an entry matches nothing while it changes.
+            if start.get() != code.start as u64 {
+                size.set(0);
+                release_fence();
+            }
+            start.set(code.start as u64);
+            size.set(code.len() as u64);
         }
         Ok(())
     }

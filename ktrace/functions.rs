@@ -7,7 +7,7 @@ use crate::sys;
 use crate::sys::ftrace::{glob_matches, Assayer};
 use crate::sys::memory::{reader_flags, Text};
 use crate::sys::module::{self, Change, Module};
-use crate::sys::symbol::{self, Symbol, SymbolBuffer};
+use crate::sys::symbol;
 use crate::text::{Escaped, Line};
 use core::fmt::Write;
 use kernel::prelude::*;
@@ -175,8 +175,8 @@ pub(crate) fn find(requests: &[u8]) -> Result<KVec<Addresses>> {
 
     for (request, found) in parsed.iter().zip(&mut found) {
         if let Request::Add(Pattern::Address(address)) | Request::Remove(Pattern::Address(address)) = *request {
-            if let Some(start) = function_at(address) {
-                found.push(start, GFP_KERNEL)?;
+            if let Some(code) = symbol::extent(address) {
+                found.push(code.start, GFP_KERNEL)?;
             }
         } else {
             // Modules are listed under a spinlock, so the room is made between two passes.
@@ -198,9 +198,4 @@ fn for_each_match(request: &Request<'_>, mut visit: impl FnMut(usize)) {
         let functions = module.functions().filter(|&(name, _)| matches(request, Some(module.name()), name, 0..0));
         functions.for_each(|(_, address)| visit(address));
     });
-}
-
-#[inline(never)]
-fn function_at(address: usize) -> Option<usize> {
-    Symbol::at(address, &mut SymbolBuffer::new()).map(|symbol| symbol.start)
 }

@@ -9,8 +9,6 @@ use core::sync::atomic::{compiler_fence, Ordering::SeqCst};
 use kernel::{prelude::*, sync::Arc};
 
 pub(crate) const STOPS_MAX: usize = 32;
-/// How far into a function its trace point can be. No traceable function starts this close to the next.
-const TRACE_POINT_OFFSET_MAX: u64 = if cfg!(CONFIG_PPC64) { 19 } else { 12 };
 
 /// The values of [`Switch::state`].
 pub(crate) const HALTED: u64 = 0;
@@ -23,8 +21,8 @@ pub(crate) struct Switch {
     pub(crate) state: Word,
     /// The one process to trace, or 0; and above 32 bits, the process that is doing the tracing, or 0.
     processes: Word,
-    /// The STOP functions' addresses, and 0 after the last.
-    pub(crate) stops: [Word; STOPS_MAX],
+    /// The STOP functions' addresses and sizes, and 0 after the last.
+    pub(crate) stops: [[Word; 2]; STOPS_MAX],
 }
 
 impl Switch {
@@ -96,8 +94,8 @@ impl Rings {
         compiler_fence(SeqCst);
         let time = task::now();
 
-        let stops = switch.stops.iter().map(Word::get).take_while(|&stop| stop != 0);
-        let is_stop = stops.into_iter().any(|stop| call.address.wrapping_sub(stop) <= TRACE_POINT_OFFSET_MAX);
+        let stops = switch.stops.iter().map(|[start, size]| (start.get(), size)).take_while(|stop| stop.0 != 0);
+        let is_stop = stops.into_iter().any(|(start, size)| call.address.wrapping_sub(start) < size.get());
         // The state is looked at again after the clock, so that no record is later than a STOP.
         if if is_stop { switch.state.swap_if(ON, call.address).is_ok() } else { switch.state.get() == ON } {
             let comm = u128::from_le_bytes(call.task.comm());

@@ -6,8 +6,7 @@
 
 use super::object::{Device, Driver, Format, NewMount, Path, Remount, SuperBlock};
 use super::registration::{Callback, Registration};
-use super::symbol::{Symbol, SymbolBuffer};
-use super::{c_text, kretprobe};
+use super::{c_text, kretprobe, symbol};
 use core::ops::Range;
 use kernel::{prelude::*, sync::Arc};
 
@@ -196,11 +195,8 @@ impl Lookups {
         }
     }
 
-    #[inline(never)]
     fn extent(&mut self, name: &'static CStr) -> Result<Range<usize>> {
-        let buffer = &mut SymbolBuffer::new();
-        let symbol = Symbol::at(self.address(name)?, buffer).ok_or(ENOENT)?;
-        Ok(symbol.start..symbol.start.saturating_add(symbol.size))
+        symbol::extent(self.address(name)?).ok_or(ENOENT)
     }
 }
 

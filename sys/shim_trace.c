@@ -36,6 +36,8 @@ struct tracer {
 void bt_traced_call(void *context, const struct call *call);
 void bt_counted_call(void *context, unsigned long address, unsigned long caller, u32 cpu, u32 pid);
 
+#define ARGUMENT(index) (ftrace_regs_has_args(regs) ? ftrace_regs_get_argument(regs, index) : 0)
+
 /* No array here is indexed, and the canary would be a twentieth of the cost. */
 static __no_stack_protector void on_traced(unsigned long address, unsigned long caller, struct ftrace_ops *ops,
 					   struct ftrace_regs *regs)
@@ -45,8 +47,7 @@ static __no_stack_protector void on_traced(unsigned long address, unsigned long 
 	preempt_disable_notrace();
 	call = (struct call){
 		address, caller,
-		{ ftrace_regs_get_argument(regs, 0), ftrace_regs_get_argument(regs, 1), ftrace_regs_get_argument(regs, 2),
-		  ftrace_regs_get_argument(regs, 3), ftrace_regs_get_argument(regs, 4), ftrace_regs_get_argument(regs, 5) },
+		{ ARGUMENT(0), ARGUMENT(1), ARGUMENT(2), ARGUMENT(3), ARGUMENT(4), ARGUMENT(5) },
 		current, raw_smp_processor_id(), preempt_count() & (NMI_MASK | HARDIRQ_MASK | SOFTIRQ_OFFSET),
 	};
 	bt_traced_call(((struct tracer *)ops)->context, &call);
@@ -63,7 +64,7 @@ SHIM(void *, bt_tracer_new, void *context, bool with_arguments)
 {
 	NEW_REGISTRATION(struct tracer, tracer);
 	tracer->ops.func = with_arguments ? on_traced : on_counted;
-	tracer->ops.flags = with_arguments ? FTRACE_OPS_FL_SAVE_ARGS : 0;
+	tracer->ops.flags = with_arguments && FTRACE_OPS_FL_SAVE_ARGS ? FTRACE_OPS_FL_SAVE_REGS_IF_SUPPORTED : 0;
 	tracer->context = context;
 	return tracer;
 }

@@ -46,6 +46,12 @@ pub(crate) fn name_of(address: usize) -> Line<96> {
     }
 }
 
+/// The whole of the function that holds an address.
+#[inline(never)]
+pub(crate) fn extent(address: usize) -> Option<core::ops::Range<usize>> {
+    Symbol::at(address, &mut SymbolBuffer::new()).map(|symbol| symbol.start..symbol.start + symbol.size)
+}
+
 impl<'a> Symbol<'a> {
     /// Works in any context.
     pub(crate) fn at(address: usize, buffer: &'a mut SymbolBuffer) -> Option<Self> {
@@ -69,7 +75,7 @@ impl<'a> Symbol<'a> {
 /// Modules cannot search the symbol table, so this goes from each function to its neighbour.
 pub(crate) fn for_each_in_kernel(mut visit: impl FnMut(&Symbol<'_>) -> Result) -> Result {
     let mut buffer = SymbolBuffer::new();
-    let start = Symbol::at(sprint_symbol as usize, &mut buffer).ok_or(ENOENT)?.start;
+    let start = Symbol::at(sprint_symbol as *const () as usize, &mut buffer).ok_or(ENOENT)?.start;
     for upwards in [true, false] {
         let mut address = if upwards { start } else { start - 1 };
         while let Some(symbol) = Symbol::at(address, &mut buffer) {
