@@ -6,7 +6,7 @@ from statistics import median
 
 from support import Row, vm
 
-BOOTS = 3
+BOOTS = 5
 # The peer: the kernel's own events for what boottrace records, with nothing to analyse them.
 RAW_EVENTS = "trace_buf_size=8M trace_event=sched:sched_switch,sched:sched_waking,sched:sched_process_fork," \
     "sched:sched_process_exec,sched:sched_process_exit,initcall:*,module:module_load"
@@ -15,7 +15,8 @@ SCRIPT = "systemctl show --value -p ActiveEnterTimestampMonotonic multi-user.tar
 
 def boot(options: list[str]) -> float:
     """Milliseconds to multi-user.target, which are millions of instructions."""
-    return int(vm("--guest=debian", "--diskless", "--icount", "--append=quiet", *options, SCRIPT).split()[0]) / 1000
+    output = vm("--guest=debian", "--diskless", "--icount", "--append=quiet nokaslr norandmaps", *options, SCRIPT)
+    return int(output.split()[0]) / 1000
 
 
 def whole_boot() -> Iterator[Row]:
