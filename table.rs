@@ -185,6 +185,18 @@ impl<M: Deref<Target = [Word]>> Table<M> {
             self.refused.add(1);
             return false;
         };
+        self.write(ticket, record);
+        true
+    }
+
+    /// `push`, for a table that is known to wrap.
+    #[inline(always)]
+    pub(crate) fn push_wrapping(&self, record: &impl Record) {
+        self.write(self.next.add(1), record);
+    }
+
+    #[inline(always)]
+    fn write(&self, ticket: u64, record: &impl Record) {
         if let Some((state, words)) = self.slot(ticket) {
             if claim(state, stamp(ticket)) {
                 release_fence(); // (D)
@@ -193,7 +205,6 @@ impl<M: Deref<Target = [Word]>> Table<M> {
                 state.subtract_release(BUSY); // (B)
             }
         }
-        true
     }
 
     #[inline(always)]

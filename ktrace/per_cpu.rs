@@ -24,7 +24,7 @@ impl<const N: usize> Record for [u64; N] {
 #[repr(align(64))]
 pub(crate) struct Ring {
     pub(crate) table: Table,
-    /// The context that the CPU is making a record in, plus one; or 0.
+    /// The context that the CPU is making a record in, or all ones.
     pub(crate) busy: Word,
 }
 
@@ -39,7 +39,7 @@ impl<const N: usize> PerCpu<N> {
         let mut rings = KVec::new();
         for (_, possible) in perf::cpus() {
             let memory = Words::zeroed(Table::words_for(if possible { size as usize } else { 0 }, N))?;
-            rings.push(Ring { table: Table::new(memory, N, WhenFull::Wrap), busy: Default::default() }, GFP_KERNEL)?;
+            rings.push(Ring { table: Table::new(memory, N, WhenFull::Wrap), busy: Word::new(u64::MAX) }, GFP_KERNEL)?;
         }
         Ok(Self(rings))
     }

@@ -86,7 +86,7 @@ impl Rings {
             return;
         };
         // Some clocks can be traced themselves.
-        let (interrupted, context) = (ring.busy.get(), u64::from(call.context) + 1);
+        let (interrupted, context) = (ring.busy.get(), u64::from(call.context));
         if interrupted == context {
             return;
         }
@@ -100,7 +100,7 @@ impl Rings {
         if if is_stop { switch.state.swap_if(ON, call.address).is_ok() } else { switch.state.get() == ON } {
             let comm = u128::from_le_bytes(call.task.comm());
             let task = (u64::from(call.task.pid()) << 32) | u64::from(call.task.tid());
-            ring.table.push(&Entry(
+            ring.table.push_wrapping(&Entry(
                 [time, call.address, call.caller, task, comm as u64, (comm >> 64) as u64],
                 &call.arguments,
             ));

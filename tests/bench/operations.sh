@@ -23,7 +23,7 @@ background() {
 	sleep 40
 	echo "fork_$1 $(least forks 200)"
 	echo "exec_$1 $(least forks 200 /usr/bin/forks)"
-	echo "switch_$1 $(switches 20000)"
+	echo "switch_$1 $(least switches 5000)"
 }
 
 free_memory() {

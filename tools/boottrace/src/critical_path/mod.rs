@@ -116,20 +116,21 @@ impl CriticalPath {
         let before_load = timeline.loaded.unwrap_or(walked_from).clamp(window.start, walked_from);
         let untraced =
             |start, end, thread| Segment { start, end, thread, activity: Activity::Unrecorded, waiter: None };
-        let mut segments = vec![untraced(window.start, before_load, init), untraced(before_load, walked_from, None)];
-        match last_thread {
+        let early = [untraced(window.start, before_load, init), untraced(before_load, walked_from, None)];
+        let walked = match last_thread {
             Some(thread) => {
                 let times = (walked_from, window.traced_from.unwrap_or(Nanos::MAX), window.end);
-                segments.extend(walk::walk(timeline, phase, times, thread, stuck.is_some()));
+                walk::walk(timeline, phase, times, thread, stuck.is_some())
             }
-            None => segments.push(untraced(walked_from, window.end, None)),
-        }
+            None => vec![untraced(walked_from, window.end, None)],
+        };
         let phases: Vec<_> = timeline
             .spans_in(Phase::Boot)
             .filter(|(_, span)| span.kind == Kind::Phase && &*span.name != "boot")
             .map(|(id, _)| id)
             .collect();
-        for segment in segments {
+        path.steps.reserve(walked.len() + walked.len() / 2);
+        for segment in early.into_iter().chain(walked) {
             path.add(timeline, segment, (phase == Phase::Boot && segment.end <= before_load).then_some(&phases[..]));
         }
         path
@@ -298,7 +299,7 @@ fn describe(timeline: &Timeline, segment: Segment, operation: Option<SpanId>) ->
         .find(|&id| Some(id) != sleep)
         .map(|id| &spans[id])
         .filter(|span| span.kind.is_operation() || span.kind == Kind::Stop);
-    let waited = |on: &str| (State::Waited, Some(Name::from(on)));
+    let waited = |on: &str| (State::Waited, Some(threads.name(on)));
     (step.state, step.on) = match activity {
         Activity::Ran => (State::Ran, None),
         Activity::Queued | Activity::Waited(Cause::Cpu) => (State::Queued, None),

@@ -16,9 +16,11 @@ const ROOT_SWITCHERS: [&str; 8] =
 impl Timeline {
     pub(super) fn add_phases(&mut self, trace: &Trace) {
         if let Some(boot) = self.boot {
-            let is_init_exec = |event: &crate::trace::Event<'_>| event.kind == "init_exec" && event.time <= boot.end;
-            let execs: Vec<_> =
-                trace.events().filter(is_init_exec).map(|event| (event.time, event.fields.text("path"))).collect();
+            let execs: Vec<_> = trace
+                .of_kind("init_exec")
+                .filter(|event| event.time <= boot.end)
+                .map(|event| (event.time, event.fields.text("path")))
+                .collect();
             let first = execs.first().filter(|first| self.loaded.is_none_or(|loaded| first.0 < loaded));
             let real = execs.iter().find(|(_, path)| path != "/init" && !ROOT_SWITCHERS.contains(&base_name(path)));
             let starts = match (first, real) {

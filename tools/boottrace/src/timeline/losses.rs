@@ -86,7 +86,7 @@ pub fn list(trace: &Trace) -> Vec<Loss> {
             }
         }
     }
-    for event in trace.events().filter(|event| event.kind == "gave_up") {
+    for event in trace.of_kind("gave_up") {
         let source = event.fields.text("source");
         let kinds = match source.as_str() {
             "waits" => &[],
@@ -121,11 +121,10 @@ pub fn wait_gap(trace: &Trace, phase: Phase, of_init: bool, window: Range<Nanos>
     let separate = phase == Phase::Shutdown;
     let name = format!("{}_{}waits", phase.label(), if separate && of_init { "init_" } else { "" });
     let table = trace.tables.get(&name).copied().unwrap_or_default();
-    let gave_up = phase == Phase::Boot
-        && trace.events().any(|event| event.kind == "gave_up" && event.fields.raw("source") == Some("waits"));
-    let waits = trace
-        .events()
-        .filter(|event| event.kind == "wait" && event.phase == phase && (!separate || (event.tid == 1) == of_init));
+    let gave_up =
+        phase == Phase::Boot && trace.of_kind("gave_up").any(|event| event.fields.raw("source") == Some("waits"));
+    let waits =
+        trace.of_kind("wait").filter(|event| event.phase == phase && (!separate || (event.tid == 1) == of_init));
     let times = std::iter::once(window.start).chain(waits.map(|event| event.time));
     if table.dropped > 0 || gave_up || trace.cut || table.used == 0 {
         times.last().unwrap_or_default()..Nanos::MAX

@@ -155,7 +155,7 @@ impl Timeline {
             } else {
                 trace.info_number("now").max(last.time)
             },
-            loaded: trace.events().find(|event| event.kind == "load").map(|event| event.time),
+            loaded: trace.of_kind("load").next().map(|event| event.time),
             threads: Threads::read(trace),
             losses: losses::list(trace),
             ..Self::default()
@@ -173,11 +173,11 @@ impl Timeline {
     fn find_windows(&mut self, trace: &Trace) {
         let reached = |key| Some(trace.info_number(key)).filter(|time| (1..=self.now).contains(time));
         let (boot_end, shutdown_start) = (reached("boot_end"), reached("shutdown_start"));
-        let has = |phase, kind: &str| trace.events().any(|event| event.phase == phase && event.kind == kind);
+        let has = |phase, kind: &str| trace.of_kind(kind).any(|event| event.phase == phase);
         let changer = |from: Nanos| {
             trace
-                .events()
-                .find(|event| event.kind == "phase" && event.time >= from)
+                .of_kind("phase")
+                .find(|event| event.time >= from)
                 .and_then(|event| self.threads.find(event.tid, event.time))
         };
         let reader = Some(trace.info_number("reader") as u32)
@@ -204,7 +204,7 @@ impl Timeline {
                 .unwrap_or(began);
             let earliest =
                 trace.events().find(|event| event.phase == Phase::Shutdown && event.time + 500 * MILLISECOND >= told);
-            let last_stage = trace.events().rfind(|event| event.kind == "stage" && event.time >= began);
+            let last_stage = trace.of_kind("stage").rfind(|event| event.time >= began);
             let is_last = |text: String| {
                 ["kernel stops", "emergency restart", "panic: "].iter().any(|start| text.starts_with(start))
             };
@@ -215,12 +215,8 @@ impl Timeline {
                 complete: last_stage.is_some(),
                 last_thread: last_stage.map_or(reader, |stage| self.threads.find(stage.tid, stage.time)),
                 // The living tasks are listed as soon as the hooks are armed.
-                traced_from: has(Phase::Shutdown, "wait").then(|| {
-                    trace
-                        .events()
-                        .find(|event| event.kind == "task" && event.time >= began)
-                        .map_or(began, |event| event.time)
-                }),
+                traced_from: has(Phase::Shutdown, "wait")
+                    .then(|| trace.of_kind("task").find(|event| event.time >= began).map_or(began, |event| event.time)),
             });
         }
         for (phase, window) in [(Phase::Boot, self.boot), (Phase::Shutdown, self.shutdown)] {

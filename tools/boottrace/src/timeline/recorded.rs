@@ -26,8 +26,9 @@ struct Pending {
 impl Timeline {
     pub(super) fn add_recorded(&mut self, trace: &Trace) {
         let mount_points: FxHashMap<_, _> = trace
-            .events()
-            .filter(|event| matches!(event.kind, "unmount" | "remount") && event.fields.raw("path") != Some(""))
+            .of_kind("unmount")
+            .chain(trace.of_kind("remount"))
+            .filter(|event| event.fields.raw("path") != Some(""))
             .map(|event| (event.fields.number("dev"), event.fields.text("path")))
             .collect();
         let mut pending = Pending::default();
@@ -83,7 +84,7 @@ impl Timeline {
 
     /// A stall and its frames all have one time, so they may come in any order.
     fn add_stacks(&mut self, trace: &Trace) {
-        let mut frames: Vec<_> = trace.events().filter(|event| event.kind == "frame").collect();
+        let mut frames: Vec<_> = trace.of_kind("frame").collect();
         frames.sort_by_key(|frame| frame.fields.number("depth"));
         let mut stalls: FxHashMap<_, _> =
             self.stalls.iter_mut().map(|stall| ((stall.time, stall.tid), stall)).collect();

@@ -2,7 +2,8 @@
 
 use crate::text::{Nanos, SECOND, base_name};
 use crate::trace::{Event, Phase, Trace, fields::number};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::cell::RefCell;
 use std::rc::Rc;
 
 pub type ThreadId = usize;
@@ -72,7 +73,7 @@ pub struct Thread {
 pub struct Threads {
     pub all: Vec<Thread>,
     by_tid: FxHashMap<u32, Vec<ThreadId>>,
-    names: rustc_hash::FxHashSet<Name>,
+    names: RefCell<FxHashSet<Name>>,
     pub irq_names: FxHashMap<u32, String>,
 }
 
@@ -103,10 +104,11 @@ impl Threads {
         threads
     }
 
-    pub fn name(&mut self, text: &str) -> Name {
-        self.names.get(text).cloned().unwrap_or_else(|| {
+    pub fn name(&self, text: &str) -> Name {
+        let mut names = self.names.borrow_mut();
+        names.get(text).cloned().unwrap_or_else(|| {
             let name = Name::from(text);
-            self.names.insert(name.clone());
+            names.insert(name.clone());
             name
         })
     }

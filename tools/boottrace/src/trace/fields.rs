@@ -26,7 +26,10 @@ impl<'a> Fields<'a> {
 
     /// A value that is safe to print. Escaped control characters stay escaped.
     pub fn text(self, key: &str) -> String {
-        harmless(self.raw(key).unwrap_or_default()).replace("\\x22", "\"").replace("\\x5c", "\\")
+        match harmless(self.raw(key).unwrap_or_default()) {
+            text if text.contains('\\') => text.replace("\\x22", "\"").replace("\\x5c", "\\"),
+            text => text.into_owned(),
+        }
     }
 
     /// A count or a time. It is small enough that a few of them can be added.

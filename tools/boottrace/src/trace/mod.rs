@@ -63,6 +63,7 @@ struct Line {
     phase: Phase,
     cpu: u32,
     tid: u32,
+    tag: u32,
     rest: Range<usize>,
 }
 
@@ -138,8 +139,16 @@ impl Trace {
                 let (cpu, rest) = word(rest)?;
                 let (tid, rest) = word(rest)?;
                 let (phase, cpu, tid) = (Phase::named(phase)?, cpu.parse().ok()?, tid.parse().ok()?);
-                is_whole(rest)
-                    .then(|| self.lines.push(Line { time, phase, cpu, tid, rest: line_end - rest.len()..line_end }))?;
+                is_whole(rest).then(|| {
+                    self.lines.push(Line {
+                        time,
+                        phase,
+                        cpu,
+                        tid,
+                        tag: tag(rest),
+                        rest: line_end - rest.len()..line_end,
+                    })
+                })?;
             }
         }
         Some(())
@@ -147,20 +156,41 @@ impl Trace {
 
     /// Adds an event. `rest` is its kind and fields. Call [`Self::sort`] after the last.
     pub fn push(&mut self, time: Nanos, phase: Phase, (cpu, tid): (u32, u32), rest: &str) {
-        self.lines.push(Line { time, phase, cpu, tid, rest: self.text.len()..self.text.len() + rest.len() });
+        self.lines.push(Line {
+            time,
+            phase,
+            cpu,
+            tid,
+            tag: tag(rest),
+            rest: self.text.len()..self.text.len() + rest.len(),
+        });
         self.text.push_str(rest);
     }
 
     pub fn sort(&mut self) {
-        self.lines.sort_by_key(|line| line.time);
+        if !self.lines.is_sorted_by_key(|line| line.time) {
+            self.lines.sort_by_key(|line| line.time);
+        }
     }
 
     pub fn events(&self) -> impl DoubleEndedIterator<Item = Event<'_>> + Clone {
-        self.lines.iter().map(|&Line { time, phase, cpu, tid, ref rest }| {
-            let rest = &self.text[rest.clone()];
-            let (kind, fields) = word(rest).unwrap_or((rest, ""));
-            Event { time, phase, cpu, tid, kind, fields: Fields(fields) }
-        })
+        self.lines.iter().map(|line| self.event(line))
+    }
+
+    /// The events of one kind. It does not touch the text of most others, which makes it much quicker.
+    pub fn of_kind<'a>(&'a self, kind: &'a str) -> impl DoubleEndedIterator<Item = Event<'a>> + Clone {
+        let tag = tag(kind);
+        self.lines
+            .iter()
+            .filter(move |line| line.tag == tag)
+            .map(|line| self.event(line))
+            .filter(move |event| event.kind == kind)
+    }
+
+    fn event(&self, &Line { time, phase, cpu, tid, ref rest, .. }: &Line) -> Event<'_> {
+        let rest = &self.text[rest.clone()];
+        let (kind, fields) = word(rest).unwrap_or((rest, ""));
+        Event { time, phase, cpu, tid, kind, fields: Fields(fields) }
     }
 
     pub fn info(&self, key: &str) -> Option<String> {
@@ -189,6 +219,11 @@ impl Trace {
         self.events().try_for_each(|event| writeln!(out, "{event}"))?;
         if self.cut { Ok(()) } else { writeln!(out, "end") }
     }
+}
+
+/// The last four bytes of the kind that `text` starts with.
+fn tag(text: &str) -> u32 {
+    text.bytes().take_while(|byte| !byte.is_ascii_whitespace()).fold(0, |tag, byte| (tag << 8) | u32::from(byte))
 }
 
 /// The first word, and what follows the spaces after it.
