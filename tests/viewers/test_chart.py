@@ -60,7 +60,8 @@ def test_search_goes_to_a_span_and_hovering_describes_it(browser, chart, debian)
     part("search").send_keys(Keys.ENTER)
     picture(browser)
     tips = set()
-    for y in range(-20, 60, 9):
+    half = part("canvas").size["height"] // 2
+    for y in range(10 - half, half - 10, 17):
         ActionChains(browser, duration=0).move_to_element_with_offset(part("canvas"), 100, y).perform()
         tips.add(part("tip").text)
     assert any("sysusers" in tip and " ms, from " in tip for tip in tips), tips

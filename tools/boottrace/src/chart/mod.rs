@@ -220,8 +220,8 @@ impl Page {
             };
             let pid =
                 row.pid.filter(|_| !row.kind.is_operation()).map(|pid| format!(", pid {pid}")).unwrap_or_default();
-            let details =
-                format!("{}{pid}{}", row.kind.label(), title(row).strip_prefix(&*row.name).unwrap_or_default());
+            let kind = format!("{}{pid}{}", row.kind.label(), if row.daemon { ", keeps running" } else { "" });
+            let details = titled(&kind, row.unit.as_deref(), row.detail.as_deref());
             let tone = if row.critical && row.on_path >= span.length() / 10 && row.kind != Kind::Phase {
                 Tone::Critical
             } else {

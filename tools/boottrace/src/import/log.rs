@@ -88,6 +88,8 @@ pub fn boots(text: &str) -> Vec<Trace> {
     const PHASES: [Phase; 3] = [Phase::Boot, Phase::Run, Phase::Shutdown];
     let mut boots: Vec<Trace> = Vec::new();
     let (mut headers, mut rows, mut open, mut first_time) = (0_usize, 0, false, 0);
+    // Cut rows that came before their boot's first whole one.
+    let mut cut_rows = 0;
     for line in text.lines() {
         if let Some(row) = Row::parse(line) {
             // The run table goes on after a cancelled shutdown, so only a time from before it tells.
@@ -99,6 +101,7 @@ pub fn boots(text: &str) -> Vec<Trace> {
             }
             let trace = boots.last_mut().expect("one was just pushed");
             row.add_to(trace, PHASES[headers - 1]);
+            trace.unreadable_lines += std::mem::take(&mut cut_rows);
             (rows, open, trace.cut) = (rows + 1, true, true);
         } else if is_header(line) {
             (headers, rows, open) = (headers + 1, 0, true);
@@ -108,6 +111,8 @@ pub fn boots(text: &str) -> Vec<Trace> {
             } else if !add_losses(line, trace, PHASES[headers.min(PHASES.len()) - 1]) && open && is_cut_row(line) {
                 trace.unreadable_lines += 1;
             }
+        } else if open && is_cut_row(line) {
+            cut_rows += 1;
         }
     }
     for trace in &mut boots {
