@@ -45,7 +45,8 @@ struct Sleeper<'a> {
 
 pub(super) struct Waits {
     recorder: Arc<Recorder>,
-    armed: u64,
+    /// When the last hook was attached. Nothing is known of a wait before that.
+    armed: Word,
     threads: Words,
     cpus: Words,
     /// A bit for each interrupt whose handler's name has been recorded.
@@ -57,7 +58,7 @@ pub(super) struct Waits {
 pub(super) fn arm(recorder: &Arc<Recorder>, skipped: &Skipped) -> Result<Tracepoints<Waits>> {
     let waits = Waits {
         recorder: recorder.clone(),
-        armed: Here::now().origin.time,
+        armed: Word::new(u64::MAX),
         threads: Words::zeroed((THREADS + WINDOW) * THREAD_WORDS)?,
         cpus: Words::zeroed(kernel::cpu::nr_cpu_ids() as usize * CPU_WORDS)?,
         named_irqs: Default::default(),
@@ -73,7 +74,9 @@ pub(super) fn arm(recorder: &Arc<Recorder>, skipped: &Skipped) -> Result<Tracepo
         point::sched_process_fork(),
         point::sched_switch(),
     ];
-    Ok(skipped.attach(Tracepoints::new(Arc::new(waits, GFP_KERNEL)?), &points))
+    let hooks = skipped.attach(Tracepoints::new(Arc::new(waits, GFP_KERNEL)?), &points);
+    hooks.handler().armed.set(Here::now().origin.time);
+    Ok(hooks)
 }
 
 #[inline(always)]
@@ -135,7 +138,7 @@ impl Waits {
         let sleeper = self.sleeper(origin.tid)?;
         let (left, woken) = (sleeper.left.get(), sleeper.woken.get());
         sleeper.woken.set(0);
-        let since = (left & !FLAGS).max(self.armed);
+        let since = (left & !FLAGS).max(self.armed.get()).min(origin.time);
         let (woken, waker) = match woken {
             _ if left & PREEMPTED != 0 || (left == 0 && woken == 0) => {
                 sleeper.queued.set(sleeper.queued.get() + origin.time.saturating_sub(since));

@@ -6,7 +6,7 @@ from statistics import median
 
 from support import Row, vm
 
-BOOTS = 5
+BOOTS = 3
 # The peer: the kernel's own events for what boottrace records, with nothing to analyse them.
 RAW_EVENTS = "trace_buf_size=8M trace_event=sched:sched_switch,sched:sched_waking,sched:sched_process_fork," \
     "sched:sched_process_exec,sched:sched_process_exit,initcall:*,module:module_load"

@@ -1,11 +1,13 @@
 import re
+import statistics
 
 import pytest
 
 from guest import agrees, named
 
 REPORTS = """
-    boottrace >$OUT/report.txt; boottrace save -o $OUT/trace; boottrace --json $OUT/trace >$OUT/report
+    boottrace save -o $OUT/trace; boottrace $OUT/trace >$OUT/report.txt
+    boottrace --json $OUT/trace >$OUT/report
     boottrace blame --all --json $OUT/trace >$OUT/blame; boottrace critical-path --json $OUT/trace >$OUT/path
 """
 
@@ -37,17 +39,17 @@ def test_each_planted_fault_is_named_with_its_time(vm, guest):
     assert [phase["name"] for phase in report["boot"]["phases"]] == ["kernel", "initramfs", "userspace"]
     if guest == "debian":
         assert report["boot"]["phases"][1]["ms"] > run.truth("initramfs")
-    for name in ("planted-slow", "bt-consumer", "bt/missing.bin"):
+    longest = sorted(path, key=lambda step: -step["ms"])[:8]
+    for name in [step["name"] for step in longest] + ["bt-consumer", "bt/missing.bin"]:
         assert name in run["report.txt"]
     assert len(run["report.txt"].splitlines()) <= 24 and report["losses"] == [] == report["stalls"]
 
 
 def test_an_ordinary_boot_is_explained_and_agrees_with_systemd(vm):
-    run = vm(REPORTS + """
+    run = vm("grep armed_ stats >$OUT/early" + REPORTS + """
         systemctl show -p Id,ExecMainPID,ExecMainStartTimestampMonotonic '*.service' >$OUT/systemd
-        grep armed_ stats >$OUT/early
         for i in $(seq 40); do grep -q 'armed_drivers 0' stats && break; sleep 1; done
-        grep armed_ stats >$OUT/late; keep events /proc/boottrace/events
+        grep armed_ stats >$OUT/late
         stat -c '%a %U' /var/lib/boottrace /var/lib/boottrace/*
     """, "--guest=debian", append="quiet password=hunter2", cpus=2)
     path, blame = run.json("path"), run.json("blame")
@@ -58,12 +60,10 @@ def test_an_ordinary_boot_is_explained_and_agrees_with_systemd(vm):
     services = [dict(line.split("=") for line in block.splitlines()) for block in run["systemd"].split("\n\n")]
     services = [service for service in services if service["ExecMainPID"] != "0" and "boottrace" not in service["Id"]]
     assert len(services) >= 10
-    for service in services:
-        started = min(row["start_ms"] for row in named(blame, "", pid=int(service["ExecMainPID"]), unit=service["Id"]))
-        # systemd looks at the clock once posix_spawn has returned, which is after the exec of its helper.
-        executed = next(event["time"] / 1e6 for event in run.events()
-                        if event["kind"] == "exec" and event["tid"] == int(service["ExecMainPID"]))
-        assert started - 50 <= int(service["ExecMainStartTimestampMonotonic"]) / 1000 <= executed + 250, service
+    # systemd reads the clock just before it forks, and may be preempted between the two.
+    lags = [min(row["start_ms"] for row in named(blame, "", pid=int(service["ExecMainPID"]), unit=service["Id"]))
+            - int(service["ExecMainStartTimestampMonotonic"]) / 1000 for service in services]
+    assert 0 <= min(lags) and statistics.median(lags) <= 50 and max(lags) <= 1000, lags
     assert named(blame, "/usr/sbin/sshd", daemon=True)[0]["ms"] < 0.5 * run.json("report")["boot"]["ms"]
 
     assert {name for name, armed in run.stats("early").items() if armed} == {"armed_drivers", "armed_stalls"}

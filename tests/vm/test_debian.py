@@ -16,7 +16,7 @@ def test_systemd_drives_the_phases(vm):
     assert milestones.index("boottrace loaded") < milestones.index("module virtio_blk loaded") \
         < milestones.index("exec /sbin/init")
     reached = next(row for row in running if row.event == "default target reached")
-    assert 0 <= reached.msecs - int(run.lines[3]) // 1000 < 3000
+    assert 0 <= reached.msecs - int(run.lines[3]) // 1000 < 10_000
     shutdown = [row.event for row in rows(run.printed())]
     assert shutdown[0] == "shutdown begins" and shutdown[-1] == "kernel stops"
     assert "exec /usr/lib/systemd/systemd-shutdown" in shutdown

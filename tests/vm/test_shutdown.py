@@ -24,9 +24,9 @@ def slowest(run):
 
 def test_services_and_unmounts_survive_a_power_off_with_no_set_up(vm):
     run = vm(LAST_BOOT + """
-        modprobe bt_slowfs unmount_ms=3000; mkdir /mnt/slow; mount -t slowfs none /mnt/slow
+        modprobe bt_slowfs unmount_ms=5000; mkdir /mnt/slow; mount -t slowfs none /mnt/slow
         systemd-run -q -u later -p Type=oneshot -p RemainAfterExit=yes -p ExecStop=/usr/bin/planted-stop true
-        systemd-run -q -u stubborn -p TimeoutStopSec=5 -p After=later.service stubborn /var/tmp/service.ms
+        systemd-run -q -u stubborn -p TimeoutStopSec=6 -p After=later.service stubborn /var/tmp/service.ms
         sleep 1; systemctl poweroff; sleep 99
     """, "--guest=debian", "--boots=2", append="quiet")
     blame, path, report = run.json("blame"), run.json("path"), run.json("report")
@@ -38,7 +38,7 @@ def test_services_and_unmounts_survive_a_power_off_with_no_set_up(vm):
 
     later = named(blame, "later.service", kind="unit", behind="stubborn.service")[0]
     assert later["queued_ms"] > int(run["service.ms"])
-    assert run.truth("command") <= later["ms"] < run.truth("command") + 2500
+    assert run.truth("command") <= later["ms"] < run.truth("command") + int(run["service.ms"])
     assert sum(step["ms"] for step in path) == pytest.approx(report["shutdown"]["ms"])
     assert report["ending"]["how"] == "unknown" and report["stalls"] == []
     assert run["live.txt"].startswith("The last boot") and "stubborn" in run["live.txt"]

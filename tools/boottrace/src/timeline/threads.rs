@@ -211,7 +211,8 @@ impl Threads {
         let id = self.find(event.tid, event.time).filter(is_same).unwrap_or_else(|| self.create(event.tid, started));
         let (comm, path) = (fields.text("comm"), fields.text("path"));
         // For a script or an applet, the path is only its interpreter's.
-        let is_path = !path.is_empty() && base_name(&path).starts_with(&comm);
+        let is_path =
+            base_name(&path) == "systemd-executor" || (!path.is_empty() && base_name(&path).starts_with(&comm));
         let known = self[id]
             .programs
             .last()
@@ -239,7 +240,11 @@ impl Threads {
             // PID 1's execs are recorded twice.
             Some(last) if last.name == program.name && event.tid == 1 => {}
             // What came between the fork and the real program was its start-up.
-            Some(last) if thread.forked_in.is_some() && (!last.executed || is_launcher(&last.name)) => {
+            Some(last)
+                if (thread.forked_in.is_some() && !last.executed)
+                    || is_launcher(&last.name)
+                    || last.name.starts_with('(') =>
+            {
                 *last = Program { since: last.since, ..program }
             }
             _ => thread.programs.push(program),
