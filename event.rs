@@ -6,7 +6,7 @@
 //! short costs the end of the text, and the record says so.
 
 use crate::kind::Kind;
-use crate::table::{little_endian, Record, SlotWriter};
+use crate::table::{Record, SlotWriter};
 use crate::text::{self, Line, ELLIPSIS};
 
 /// The longest text, in bytes.
@@ -107,8 +107,10 @@ pub(crate) struct Label {
 impl Label {
     pub(crate) fn new(text: &[u8]) -> Self {
         let mut words = [0; 10];
-        for (word, bytes) in words.iter_mut().zip(text.chunks(8)) {
-            *word = little_endian(bytes);
+        for (index, &byte) in text.iter().enumerate() {
+            if let Some(word) = words.get_mut(index / 8) {
+                *word |= u64::from(byte) << (index % 8 * 8);
+            }
         }
         Self { words, length: text.len().min(80) }
     }

@@ -84,7 +84,7 @@ impl<'a> SlotWriter<'a> {
 
 /// Up to eight bytes as a word.
 #[inline(always)]
-pub(crate) fn little_endian(bytes: &[u8]) -> u64 {
+fn little_endian(bytes: &[u8]) -> u64 {
     bytes.iter().rfold(0, |word, &byte| (word << 8) | u64::from(byte))
 }
 

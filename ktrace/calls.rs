@@ -87,7 +87,7 @@ impl Calls {
                 release_fence();
             }
             start.set(code.start as u64);
-            size.set(code.len() as u64);
+            size.set((code.end - code.start) as u64);
         }
         Ok(())
     }

@@ -16,10 +16,9 @@ impl Namesakes {
         symbol::for_each_in_kernel(|symbol| Ok(hashes.push(hash(symbol.name), reader_flags())?))?;
         sys::sort(&mut hashes);
         let mut shared = KVec::new();
-        for (hash, next) in hashes.iter().zip(hashes.iter().skip(1)) {
-            if hash == next {
-                shared.push(*hash, GFP_KERNEL)?;
-            }
+        let mut previous = None;
+        for &hash in hashes.iter().filter(|&&hash| previous.replace(hash) == Some(hash)) {
+            shared.push(hash, GFP_KERNEL)?;
         }
         Ok(Self(shared))
     }
