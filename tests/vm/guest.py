@@ -112,7 +112,16 @@ def programs():
     return overlay
 
 
-def run_guest(directory, script, *options, append="", cpus=1, status=0):
+def ran_stale_code(console):
+    """With several CPUs, QEMU can run its old translation of kernel text that another CPU has just patched.
+
+    The kernel then traps on a breakpoint that its own dump of the code shows is no longer there.
+    """
+    trap = re.search(r"Oops: int3.*?Code: [0-9a-f ]*?([0-9a-f]{2}) <", console, re.S)
+    return trap is not None and trap[1] != "cc"
+
+
+def run_guest(directory, script, *options, append="", cpus=1, status=0, tries=2):
     directory = Path(tempfile.mkdtemp(dir=directory))
     (directory / "script").write_text(PRELUDE + script)
     modules = [f"--module={CHECKOUT / path}" for path in ("tests/modules", "samples/c", "samples/rust")]
@@ -121,6 +130,8 @@ def run_guest(directory, script, *options, append="", cpus=1, status=0):
          f"--cpus={cpus}", f"--append={append}", *map(str, options),
          f"--console={directory}/console", f"--out={directory}/out", directory / "script"],
         capture_output=True, text=True, errors="replace")
-    assert done.returncode == status, f"{done.stdout[-3000:]}\n{done.stderr}"
     console = (directory / "console").read_text(errors="replace")
+    if cpus > 1 and tries > 1 and ran_stale_code(console):
+        return run_guest(directory, script, *options, append=append, cpus=cpus, status=status, tries=tries - 1)
+    assert done.returncode == status, f"{done.stdout[-3000:]}\n{done.stderr}"
     return Result(done.returncode, done.stdout, done.stderr, console, directory / "out")

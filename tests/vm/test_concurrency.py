@@ -53,6 +53,7 @@ def test_records_from_tasks_interrupts_and_nmis_are_whole_and_all_counted(vm):
 
 
 def test_fifty_loads_and_unloads_under_load(vm):
+    # One CPU: on two, this much patching of kernel text runs into the QEMU fault that guest.py describes.
     run = vm("""
         modprobe bt_target
         forever() { (set +e; until [ -e /tmp/stop ]; do eval "$1"; done 2>/dev/null) & }
@@ -71,6 +72,6 @@ def test_fifty_loads_and_unloads_under_load(vm):
             if cat <&6 2>/dev/null || cat <&7 2>/dev/null; then exit 1; fi
         done
         touch /tmp/stop; wait; sleep 1; used; wc -l </sys/kernel/debug/kprobes/list
-    """, "--no-load", cpus=2)
+    """, "--no-load", "--timeout=900")
     before, after, kprobes = map(int, run.lines)
     assert after - before < 2048 and kprobes == 0
