@@ -5,6 +5,7 @@
 //! sysfs says nothing when a file is opened or closed. So a snapshot is taken at a file's first
 //! read, and holds a reference to the file, which tells when everyone else has let go of it.
 
+use crate::sys::errno;
 use crate::sys::lock::{boxed_mutex, BoxedMutex};
 use crate::sys::{memory::retain, memory::Text, sysfs::is_shared, work::Job, work::Work};
 use kernel::{fs::File, prelude::*, sync::aref::ARef, sync::Arc};
@@ -65,7 +66,7 @@ impl Readers {
             self.0.schedule(SWEEP_MS);
         }
 
-        let text = &state.active.iter().find(|reader| is_this(reader)).ok_or(ESTALE)?.text;
+        let text = &state.active.iter().find(|reader| is_this(reader)).ok_or_else(errno::stale)?.text;
         let count = copy_from(text, offset, buffer);
         if count == 0 {
             if state.finished.len() == FINISHED_MAX {

@@ -6,6 +6,7 @@ use super::functions::Refusal;
 use super::names::{current_name, Names};
 use super::per_cpu::PerCpu;
 use super::rings::Switch;
+use crate::sys::errno;
 use crate::sys::lock::{boxed_mutex, BoxedMutex};
 use crate::sys::module::{Change, Module};
 use crate::sys::perf::{self, CpuWatcher, OnBranch, OnHotplug, Privileges, Sampler};
@@ -97,7 +98,7 @@ impl Branches {
         let samplers = start(&buffers)?;
         if sampling(&samplers) == 0 {
             return Err(Refusal(
-                EOPNOTSUPP,
+                errno::unsupported(),
                 b"",
                 "this machine has no hardware branch records; ktrace gives callers and callees anywhere",
             ));

@@ -7,6 +7,7 @@ use super::functions::{self, FunctionList, Refusal};
 use super::names::{current_name, function_of, Name};
 use super::window::{Edge, Trigger, Window};
 use crate::recorder::Recorder;
+use crate::sys::errno;
 use crate::sys::ftrace::Tracer;
 use crate::sys::kretprobe::{Kretprobe, ProbeHandler};
 use crate::sys::memory::{reader_flags, Text};
@@ -216,7 +217,7 @@ fn tripwire(window: &Arc<Window>, edge: usize) -> Result<Option<Kretprobe<Tripwi
     match functions::find(&Line::<96>::formatted(format_args!("+{name}")))?.first().map_or(0, |found| found.len()) {
         0 => Err(Refusal(ENOENT, knob, "names no function that can be traced")),
         1 => register(window, edge).map_err(|error| Refusal(error, knob, "names a function that cannot be probed")),
-        _ => Err(Refusal(EADDRNOTAVAIL, knob, "is ambiguous: several functions have that name")),
+        _ => Err(Refusal(errno::ambiguous(), knob, "is ambiguous: several functions have that name")),
     }
 }
 

@@ -4,6 +4,7 @@
 
 use super::pattern::{self, Pattern, Request, ITEM_MAX};
 use crate::sys;
+use crate::sys::errno;
 use crate::sys::ftrace::{glob_matches, Assayer};
 use crate::sys::memory::{reader_flags, Text};
 use crate::sys::module::{self, Change, Module};
@@ -19,7 +20,9 @@ impl From<Error> for Refusal<'_> {
     fn from(error: Error) -> Self {
         match error {
             _ if error == ENOMEM => Self(error, b"", "there is not enough memory"),
-            _ if error == EOPNOTSUPP => Self(error, b"", "this kernel was built without CONFIG_DYNAMIC_FTRACE"),
+            _ if error == errno::unsupported() => {
+                Self(error, b"", "this kernel was built without CONFIG_DYNAMIC_FTRACE")
+            }
             _ => Self(error, b"", "the kernel refused"),
         }
     }

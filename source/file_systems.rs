@@ -40,7 +40,7 @@ pub(super) fn arm(
         function::deactivate_super(),
         function::path_mount(),
         function::reconfigure_super(),
-        function::ksys_sync(),
+        function::sync_all(),
         function::sync_filesystem(),
         function::sync_inodes(),
         function::sync_fs(),

@@ -8,6 +8,7 @@ use crate::event::{Event, Label, Labelled};
 use crate::kind::Kind;
 use crate::knob::Written;
 use crate::recorder::{tracing_kernel, Recorder};
+use crate::sys::errno;
 use crate::sys::kretprobe::{self, Kretprobe, ProbeHandler};
 use crate::sys::lock::{boxed_mutex, BoxedMutex};
 use crate::sys::module::{self, Change, Module, ModuleWatcher};
@@ -27,7 +28,10 @@ struct Refusal(Error, &'static str);
 
 const MALFORMED: Refusal = Refusal(EINVAL, "is not a function's name, or module:name, of at most 80 bytes");
 const UNKNOWN: Refusal = Refusal(ENOENT, "is not a function that the kernel knows");
-const AMBIGUOUS: Refusal = Refusal(EADDRNOTAVAIL, "is ambiguous: several functions have that name");
+
+fn ambiguous() -> Refusal {
+    Refusal(errno::ambiguous(), "is ambiguous: several functions have that name")
+}
 
 impl From<Error> for Refusal {
     fn from(error: Error) -> Self {
@@ -125,7 +129,7 @@ impl Probe {
         self.state = match definitions {
             0 => return Err(UNKNOWN),
             1 => State::Armed(Kretprobe::new(self.function.clone(), INSTANCES)?),
-            _ => return Err(AMBIGUOUS),
+            _ => return Err(ambiguous()),
         };
         Ok(())
     }
@@ -268,13 +272,13 @@ impl Probes {
         if let Some(owner) = module_at(kretprobe.address()) {
             let mut total = 0;
             module::for_each(|module| total += definitions(module, function));
-            return if total > 1 { Err(AMBIGUOUS) } else { self.in_module(&owner, function, function) };
+            return if total > 1 { Err(ambiguous()) } else { self.in_module(&owner, function, function) };
         }
         if list.namesakes.is_none() {
             list.namesakes = Some(Namesakes::find()?);
         }
         if list.namesakes.as_ref().is_some_and(|namesakes| namesakes.contains(function)) {
-            return Err(AMBIGUOUS);
+            return Err(ambiguous());
         }
         probe.state = State::Armed(kretprobe);
         Ok(probe)

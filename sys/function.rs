@@ -95,6 +95,12 @@ fn mount_action(flags: usize) -> MountAction {
 }
 
 const MUTEX_LOCK: &CStr = if cfg!(CONFIG_DEBUG_LOCK_ALLOC) { c"mutex_lock_nested" } else { c"mutex_lock" };
+/// clang folds `ksys_sync` into the system call.
+const SYNC: &CStr = match () {
+    () if cfg!(CONFIG_X86_64) => c"__x64_sys_sync",
+    () if cfg!(CONFIG_ARM64) => c"__arm64_sys_sync",
+    () => c"ksys_sync",
+};
 
 functions! {
     OnProbe::probe(device: Device<'_>, driver: Driver<'_>) {
@@ -137,7 +143,7 @@ functions! {
     }
     /// `None` is sync(2) as a whole.
     OnSync::sync(super_block: Option<SuperBlock<'_>>) {
-        ksys_sync = c"ksys_sync", takes _ => (None);
+        sync_all = SYNC, takes _ => (None);
         sync_filesystem = c"sync_filesystem", takes [super_block, ..] => (Some(SuperBlock::new(super_block)));
         sync_inodes = c"sync_inodes_one_sb", takes [super_block, ..] => (Some(SuperBlock::new(super_block)));
         sync_fs = c"sync_fs_one_sb", takes [super_block, ..] => (Some(SuperBlock::new(super_block)));

@@ -2,6 +2,7 @@
 
 //! Safe wrappers over the kernel's C API. All of the module's `unsafe` is here.
 
+pub(crate) mod errno;
 pub(crate) mod exports;
 pub(crate) mod ftrace;
 pub(crate) mod function;

@@ -4,7 +4,7 @@
 
 use super::word::Word;
 use core::marker::PhantomData;
-use kernel::sync::{rcu::synchronize_rcu, Arc, ArcBorrow};
+use kernel::sync::{Arc, ArcBorrow};
 
 extern "C" {
     fn bt_rcu_enter();
@@ -70,7 +70,8 @@ impl<T> RcuCell<T> {
             old = found;
         }
         (old != 0).then(|| {
-            synchronize_rcu();
+            // SAFETY: It has no preconditions.
+            unsafe { kernel::bindings::synchronize_rcu() };
             // SAFETY: By the invariant, this is the cell's reference, and its readers are gone.
             unsafe { Arc::from_raw(old as *const T) }
         })
