@@ -2,13 +2,15 @@
 
 use crate::text::harmless;
 use anyhow::Result;
+use rustix::pipe::{PipeFlags, pipe_with};
 use rustix::process::{Pid, Resource, Rlimit, Signal, kill_process, setrlimit};
 use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
-use signal_hook::iterator::Signals;
 use std::ffi::OsString;
-use std::io::{self, ErrorKind, Write};
+use std::fs::File;
+use std::io::{self, ErrorKind, Read, Write};
 use std::os::unix::process::ExitStatusExt;
 use std::process::{Child, Command, ExitCode, ExitStatus};
+use std::sync::{Arc, atomic::Ordering::SeqCst};
 
 /// Runs a command as a shell would, and passes on the signals that are meant for it.
 pub fn run_to_end(command: &[OsString]) -> io::Result<ExitStatus> {
@@ -23,17 +25,25 @@ pub fn run_to_end(command: &[OsString]) -> io::Result<ExitStatus> {
 }
 
 fn wait_for(mut child: Child) -> io::Result<ExitStatus> {
+    // signal-hook's own iterator needs a socket, which a small kernel may not have.
+    let (wakes, waker) = pipe_with(PipeFlags::CLOEXEC)?;
+    let signals = [SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2].map(|signal| (signal, Arc::default()));
     // Only now, so that the command inherits the dispositions that we were given.
-    let mut signals = Signals::new([SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2])?;
+    for (signal, arrived) in &signals {
+        signal_hook::flag::register(*signal, Arc::clone(arrived))?;
+        signal_hook::low_level::pipe::register(*signal, waker.try_clone()?)?;
+    }
     // A terminal sends its signals to the whole foreground group, the command included.
-    let has_terminal = std::fs::File::open("/dev/tty").is_ok();
+    let has_terminal = File::open("/dev/tty").is_ok();
+    let for_the_command = |signal: &i32| *signal != SIGCHLD && !(has_terminal && [SIGINT, SIGQUIT].contains(signal));
+    let mut wakes = File::from(wakes);
     loop {
         if let Some(status) = child.try_wait()? {
             return Ok(status);
         }
-        let for_the_command =
-            |signal: &i32| *signal != SIGCHLD && !(has_terminal && [SIGINT, SIGQUIT].contains(signal));
-        for signal in signals.wait().filter(for_the_command).filter_map(Signal::from_named_raw) {
+        wakes.read_exact(&mut [0])?;
+        let arrived = signals.iter().filter(|(_, arrived)| arrived.swap(false, SeqCst)).map(|signal| signal.0);
+        for signal in arrived.filter(for_the_command).filter_map(Signal::from_named_raw) {
             // It may have just ended.
             let _ = kill_process(Pid::from_child(&child), signal);
         }

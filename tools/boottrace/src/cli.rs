@@ -7,6 +7,11 @@ use std::io::Write;
 use std::process::ExitCode;
 
 /// Explains why a Linux boot or shutdown was slow, or where it hung.
+///
+/// The kernel module boottrace.ko records every process, driver and wait of the boot and of the shutdown.
+/// This command reads that record from the running system, from the boots saved in /var/lib/boottrace
+/// (-b -1 is the last one), or from a file, and names what held things up. Start with `boottrace`, as root;
+/// if it has nothing to show, `boottrace doctor` says why. The guides are in /usr/share/doc/boottrace.
 #[derive(Parser)]
 #[command(name = "boottrace", version, args_conflicts_with_subcommands = true)]
 #[command(
@@ -49,6 +54,13 @@ enum Command {
     Count(commands::count::Count),
     /// Keep the hardware's latest branch records
     Branches(commands::branches::Branches),
+    /// Check that this machine's boots can be traced, and give the cure for each lack
+    Doctor(commands::doctor::Doctor),
+    /// Print the completions for a shell
+    Completions(commands::help::Completions),
+    /// Write the manual pages into a directory
+    #[command(hide = true)]
+    ManualPages(commands::help::ManualPages),
 }
 
 impl Cli {
@@ -68,6 +80,9 @@ impl Cli {
             Command::Ktrace(command) => return command.run(out),
             Command::Count(command) => return command.run(out),
             Command::Branches(command) => return command.run(out),
+            Command::Doctor(command) => return command.run(out),
+            Command::Completions(command) => command.run(out)?,
+            Command::ManualPages(command) => command.run()?,
         }
         Ok(ExitCode::SUCCESS)
     }

@@ -45,7 +45,7 @@ impl Ending {
         let action =
             stages.iter().find(|stage| ["reboot", "halt", "poweroff", "kexec"].contains(stage)).unwrap_or(&"shutdown");
         let length = timeline
-            .shutdown
+            .final_shutdown()
             .map(|shutdown| shutdown.length())
             .filter(|&length| length > crate::text::MILLISECOND || stages.len() > 1);
         let when = match length {
@@ -83,7 +83,7 @@ impl Ending {
 }
 
 fn in_progress(timeline: &Timeline) -> Vec<InProgress> {
-    let last_phase = if timeline.shutdown.is_some() { Phase::Shutdown } else { Phase::Boot };
+    let last_phase = if timeline.final_shutdown().is_some() { Phase::Shutdown } else { Phase::Boot };
     let open = timeline.spans.iter().chain(&timeline.unplaced).filter(|span| {
         let is_a_thing = span.kind.is_operation()
             || (span.phase == last_phase && matches!(span.kind, Kind::Stop | Kind::Process | Kind::Marker));

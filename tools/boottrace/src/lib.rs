@@ -11,6 +11,7 @@ pub mod cli;
 pub mod commands;
 pub mod compare;
 pub mod critical_path;
+pub mod doctor;
 pub mod ending;
 pub mod history;
 pub mod import;

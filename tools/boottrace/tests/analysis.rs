@@ -178,3 +178,33 @@ fn no_damage_to_a_real_trace_makes_an_analysis_panic_or_lose_its_sum() {
         boottrace::perfetto::write(&timeline, &mut std::io::sink()).unwrap();
     }
 }
+
+/// A shutdown in which a stop command takes 300 ms, and after which init starts again.
+fn soft_rebooted() -> Boot {
+    let mut boot = common::boot_with_program(50);
+    boot.shut_down(1000).spawn(1010, 1, 20, "/bin/stop").wait(20, [1010, 1310, 1310], "timer").exit(1310, 20);
+    boot.wait(1, [1010, 1310, 1310], "20").at(1320, 1, "init_exec process=\"kernel\" path=\"/sbin/init\"");
+    boot.spawn(1330, 1, 21, "/bin/daemon").resume(1400);
+    boot
+}
+
+#[test]
+fn a_soft_reboot_has_its_own_section_and_is_not_how_the_boot_ended() {
+    let report = run("--json -", soft_rebooted().text()).json();
+    assert_eq!((&report["soft_reboot"], &report["shutdown"]["ms"]), (&true.into(), &400.0.into()));
+    assert_eq!(report["shutdown"]["slowest"][0]["name"], "/bin/stop");
+    assert!(report["ending"].is_null());
+}
+
+#[test]
+fn a_soft_reboot_stays_out_of_the_shutdown_that_follows() {
+    let parse = |boot: &Boot| boottrace::import::parse(boot.text(), None).unwrap();
+    let mut last = common::boot_with_program(50);
+    last.shut_down(9000).spawn(9010, 1, 30, "/bin/last").exit(9100, 30).at(9200, 1, "stage text=\"kernel stops\"");
+    let mut later = parse(&last);
+    later.set_info("now", 9_200_000_000u64);
+    let mut merged = Vec::new();
+    parse(&soft_rebooted()).merged_with(later).write(&mut merged).unwrap();
+    assert_eq!(rows("blame --shutdown --kind process", &merged, &[]), ["/bin/last: 90"]);
+    assert!(String::from_utf8(merged).unwrap().contains("/bin/stop"));
+}

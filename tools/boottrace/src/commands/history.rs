@@ -73,7 +73,7 @@ impl List {
                 identity,
                 file: path.exists().then(|| path.display().to_string()),
                 boot_ms: length(timeline.as_ref().ok().and_then(|timeline| timeline.boot)),
-                shutdown_ms: length(timeline.as_ref().ok().and_then(|timeline| timeline.shutdown)),
+                shutdown_ms: length(timeline.as_ref().ok().and_then(|timeline| timeline.final_shutdown())),
                 ending: match timeline {
                     Ok(_) if offset == 0 && self.directory.is_none() => "running".to_owned(),
                     Ok(timeline) => Ending::of(&timeline).summary.split(';').next().unwrap_or_default().to_owned(),

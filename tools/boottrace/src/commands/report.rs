@@ -61,6 +61,8 @@ struct Contents<'a> {
     ending: Option<Ending>,
     boot: Option<Section>,
     shutdown: Option<Section>,
+    /// Whether `shutdown` is a restart of user space alone.
+    soft_reboot: bool,
     stalls: &'a [Stall],
     losses: &'a [Loss],
     notes: Vec<String>,
@@ -70,13 +72,14 @@ impl Report {
     pub fn run(self, out: &mut dyn Write) -> Result<()> {
         let timeline = self.input.timeline()?;
         let is_over = !self.input.is_live()
-            && (timeline.shutdown.is_some() || timeline.identity.recovered || self.input.boot.is_some());
+            && (timeline.final_shutdown().is_some() || timeline.identity.recovered || self.input.boot.is_some());
         let mut contents = Contents {
             identity: &timeline.identity,
             last_boot: None,
             ending: is_over.then(|| Ending::of(&timeline)),
             boot: Section::new(&timeline, Phase::Boot),
             shutdown: Section::new(&timeline, Phase::Shutdown),
+            soft_reboot: timeline.soft_reboot,
             stalls: &timeline.stalls,
             losses: &timeline.losses,
             notes: Iterator::chain(timeline.blind_spots().into_iter(), early_boot_hint(&timeline)).collect(),
@@ -98,7 +101,8 @@ fn last_boot() -> Result<Option<LastBoot>> {
         return Ok(None);
     };
     let timeline = Timeline::new(&history.load(index)?)?;
-    let slowest = Section::new(&timeline, Phase::Shutdown).and_then(|section| section.slowest.into_iter().next());
+    let shutdown = timeline.final_shutdown().and_then(|_| Section::new(&timeline, Phase::Shutdown));
+    let slowest = shutdown.and_then(|section| section.slowest.into_iter().next());
     Ok(Some(LastBoot { ending: Ending::of(&timeline), slowest, identity: timeline.identity }))
 }
 
@@ -182,7 +186,7 @@ impl Section {
             }
         }
         let slowest = if self.traced {
-            &self.slowest[..if heading == "Shutdown" { self.slowest.len().min(3) } else { 0 }]
+            &self.slowest[..if heading != "Boot" { self.slowest.len().min(3) } else { 0 }]
         } else {
             &self.slowest[..]
         };
@@ -236,7 +240,8 @@ impl Contents<'_> {
         let is_instant = self.ending.as_ref().is_some_and(|ending| ending.how != How::Clean)
             && self.shutdown.as_ref().is_some_and(|section| section.slowest.is_empty());
         self.shutdown.take_if(|_| is_instant);
-        for (heading, section) in [("Shutdown", &self.shutdown), ("Boot", &self.boot)] {
+        let shutdown = if self.soft_reboot { "Soft reboot" } else { "Shutdown" };
+        for (heading, section) in [(shutdown, &self.shutdown), ("Boot", &self.boot)] {
             section.iter().try_for_each(|section| section.write(out, heading, room))?;
         }
         for (index, stall) in self.stalls.iter().take(3).enumerate() {

@@ -78,8 +78,8 @@ impl Timeline {
                 let end = next.or(exit.map(|exit| exit.time)).unwrap_or(horizon);
                 let mut span = Span::new(kind, self.threads.title(id, program.since), phase, start, end);
                 (span.thread, span.unit) = (Some(id), thread.unit.clone());
-                // In a shutdown nothing is meant to keep running.
-                if thread.tid == 1 || (next.is_none() && daemons[id] && phase == Phase::Boot) {
+                // In a final shutdown nothing is meant to keep running.
+                if thread.tid == 1 || (next.is_none() && daemons[id] && (phase == Phase::Boot || self.soft_reboot)) {
                     span.ending = End::Daemon;
                 } else if next.is_none() && exit.is_none() {
                     span.ending = End::Unfinished;

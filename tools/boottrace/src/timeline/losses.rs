@@ -60,6 +60,7 @@ fn contents(table: &str) -> (&str, Option<&'static [Kind]>) {
         "stops" => ("short stops of processes", Some(&[Kind::Stop, Kind::Unit])),
         "devices" => ("short device shutdowns", Some(&[Kind::Device])),
         "file_systems" => ("short file system steps", Some(&[Kind::Sync, Kind::Unmount, Kind::Remount])),
+        "earlier_shutdowns" => ("events of a soft reboot", Some(&[])),
         other => (other, None),
     }
 }

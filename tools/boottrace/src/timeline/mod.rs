@@ -117,6 +117,8 @@ pub struct Timeline {
     pub loaded: Option<Nanos>,
     pub boot: Option<Window>,
     pub shutdown: Option<Window>,
+    /// Whether the shutdown led to a new init and not to a new kernel. Its window then includes that start-up.
+    pub soft_reboot: bool,
     pub threads: Threads,
     pub spans: Vec<Span>,
     /// Spans whose length is known and whose start is not.
@@ -195,8 +197,15 @@ impl Timeline {
                 traced_from: self.loaded.filter(|_| has(Phase::Boot, "wait")),
             });
         }
+        let shutting_down = trace.info("phase").is_none_or(|phase| phase == "shutdown");
+        let running_again = shutdown_start.filter(|_| !shutting_down).and_then(|began| {
+            let restart =
+                trace.of_kind("init_exec").find(|exec| exec.phase == Phase::Shutdown && exec.time >= began)?;
+            trace.of_kind("marker").find(|marker| marker.phase == Phase::Run && marker.time > restart.time)
+        });
+        self.soft_reboot = running_again.is_some();
         // A shutdown that was cancelled is not this boot's.
-        if let Some(began) = shutdown_start.filter(|_| trace.info("phase").is_none_or(|phase| phase == "shutdown")) {
+        if let Some(began) = shutdown_start.filter(|_| shutting_down || self.soft_reboot) {
             // The unit that tells the module takes a moment to start, and init does not wait for it.
             let told = changer(began)
                 .map(|writer| self.threads[writer].born)
@@ -208,7 +217,7 @@ impl Timeline {
             let is_last = |text: String| {
                 ["kernel stops", "emergency restart", "panic: "].iter().any(|start| text.starts_with(start))
             };
-            let last_stage = last_stage.filter(|stage| is_last(stage.fields.text("text")));
+            let last_stage = last_stage.filter(|stage| is_last(stage.fields.text("text"))).or(running_again);
             self.shutdown = Some(Window {
                 start: earliest.map_or(began, |event| event.time.min(began)),
                 end: last_stage.map_or(self.now, |stage| stage.time),
@@ -240,6 +249,11 @@ impl Timeline {
             (Phase::Shutdown, ..) => bail!("this trace has no shutdown; for the last one, add -b -1"),
             _ => bail!("this trace has only a shutdown; add --shutdown"),
         }
+    }
+
+    /// The shutdown that this boot ended in, or is in the middle of.
+    pub fn final_shutdown(&self) -> Option<Window> {
+        self.shutdown.filter(|_| !self.soft_reboot)
     }
 
     /// The phase to show when none is asked for.

@@ -1,13 +1,16 @@
 //! Joins two views of one boot: a saved one, and a later one from the module or from reserved memory.
 
-use super::{Event, Table, Trace};
+use super::{Event, Phase, Table, Trace};
 use rustc_hash::FxHashSet;
 
 impl Trace {
     /// Every event of both, once. Where the two disagree, the later one is right.
     pub fn merged_with(self, other: Self) -> Self {
-        let (earlier, later) =
+        let (mut earlier, later) =
             if other.info_number("now") >= self.info_number("now") { (self, other) } else { (other, self) };
+        if later.info_number("shutdown_start") > earlier.info_number("shutdown_start") {
+            earlier.retire_shutdown();
+        }
         let mut merged = Self { cut: later.cut, info: earlier.info.clone(), ..Self::default() };
         // A module that was loaded again has forgotten when the boot ended.
         let kept = |key: &String| key == "date" || (key == "boot_end" && earlier.info_number(key) != 0);
@@ -35,6 +38,21 @@ impl Trace {
         }
         merged.sort();
         merged
+    }
+
+    /// Makes a shutdown that the machine came back from a part of the run phase, so that it stays out of the next one.
+    fn retire_shutdown(&mut self) {
+        self.lines.iter_mut().filter(|line| line.phase == Phase::Shutdown).for_each(|line| line.phase = Phase::Run);
+        for (name, table) in std::mem::take(&mut self.tables) {
+            if !name.starts_with("shutdown") {
+                self.tables.insert(name, table);
+            } else if table.used > 0 {
+                let all = self.tables.entry("run_earlier_shutdowns".to_owned()).or_default();
+                all.used = all.used.saturating_add(table.used);
+                all.dropped = all.dropped.saturating_add(table.dropped);
+                all.overwritten = all.overwritten.saturating_add(table.overwritten);
+            }
+        }
     }
 }
 

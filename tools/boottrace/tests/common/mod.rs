@@ -135,6 +135,13 @@ impl Boot {
         self.at(time, 1, "phase name=\"shutdown\"")
     }
 
+    /// Goes back to the run phase from a shutdown.
+    pub fn resume(&mut self, time: u64) -> &mut Self {
+        self.info += &format!(" phase=run now={}", time * MS);
+        self.phase = "run";
+        self.mark(time, 1, "default target reached")
+    }
+
     pub fn text(&self) -> String {
         let tables = ["boot_waits", "shutdown_waits", "shutdown_init_waits"]
             .map(|name| format!("table name={name} used=1 size=9 dropped=0 overwritten=0\n"));
