@@ -1,24 +1,44 @@
 # SPDX-License-Identifier: GPL-2.0
 
+# Without KDIR, a build for another architecture is for Debian's kernel, and is made in the SDK.
+ifeq ($(origin KDIR) $(ARCH) $(shell uname -m),undefined arm64 x86_64)
+FOR_DEBIAN := yes
+endif
 KDIR ?= /lib/modules/$(shell uname -r)/build
 
 # Runs Kbuild in KDIR or, if that lacks the Rust metadata, in a cached tree that has it.
 KBUILD = kdir=$$(scripts/rust-kdir "$(KDIR)") && $(MAKE) -C "$$kdir" M="$(CURDIR)" $$(scripts/kbuild-variables "$$kdir")
 
-.PHONY: modules modules_install clean command stock demo test test-branches lint format bench help
+PICKED = $(if $(TESTS),-k "$(TESTS)")
 
-modules: ## build boottrace.ko for the running kernel, or for KDIR=
+.PHONY: modules modules_install install uninstall deb clean stock command demo lint format bench help
+.PHONY: test test-busybox test-debug test-arm64 test-packages test-branches stress fuzz
+
+modules: ## build boottrace.ko for the running kernel, for KDIR=, or with ARCH=arm64 for Debian's
+ifdef FOR_DEBIAN
+	@built=$$(scripts/stock-module) && cp -v "$$built/boottrace.ko" .
+else
 	+@$(KBUILD) modules
+endif
 
-modules_install: ## install boottrace.ko
+modules_install: ## install boottrace.ko alone, as Kbuild does
 	+@$(KBUILD) modules_install
+
+install: ## install the command, its units and hooks, and boottrace.ko if it is built; DESTDIR=, PREFIX=
+	@scripts/install
+
+uninstall: ## undo install; saved traces stay
+	@scripts/install --remove
+
+deb: ## build Debian packages in build/deb
+	@scripts/deb
 
 clean: ## remove what was built in the checkout
 	rm -rf build Module.symvers modules.order
 	find . sys -maxdepth 1 \( -name '*.o' -o -name '*.ko' -o -name '*.mod*' -o -name '*.rmeta' -o -name '.*.cmd' \) -delete
 
 stock: ## build boottrace.ko for Debian's kernel, with no toolchain on this machine
-	@echo "$$(scripts/stock-module)/boottrace.ko"
+	@built=$$(scripts/stock-module) && echo "$$built/boottrace.ko"
 
 command: ## build the boottrace command, statically linked
 	@scripts/build-command
@@ -26,8 +46,26 @@ command: ## build the boottrace command, statically linked
 demo: ## trace a boot and a reboot of Debian under QEMU
 	@scripts/demo
 
-test: ## run the host tests and the VM tests; TESTS= picks VM tests by name
-	@tests/run $(if $(TESTS),-k "$(TESTS)")
+test: ## run the host tests and the VM tests; TESTS= picks VM tests by name, SERIES= and FLAVOUR= the kernel
+	@tests/run all $(PICKED)
+
+test-busybox: ## run only the tests that use the busybox guest
+	@tests/run busybox $(PICKED)
+
+test-debug: ## run those on a kernel with KASAN, lockdep and kmemleak
+	@FLAVOUR=debug tests/run busybox $(PICKED)
+
+test-arm64: ## run those on Debian's arm64 kernel
+	@ARCH=arm64 tests/run busybox $(PICKED)
+
+test-packages: ## install the packages in clean guests, and build through DKMS
+	@tests/run packages $(PICKED)
+
+stress: ## write ten million records on 4 CPUs against every other operation; SEED=, RECORDS=
+	@scripts/sdk python3 -B tests/vm/stress.py $(if $(SEED),--seed $(SEED)) $(if $(RECORDS),--records $(RECORDS))
+
+fuzz: ## fuzz each parser for FUZZ_SECONDS=60; TARGETS= picks parsers
+	@scripts/sdk tests/fuzz/run $(TARGETS)
 
 test-branches: ## prove the hardware path of `boottrace branches` on QEMU's POWER10; not in CI
 	@SDK=power scripts/sdk tests/branches/run
@@ -43,4 +81,4 @@ bench: ## measure the cost of tracing, beside its peers; BENCH= picks rows
 	@scripts/sdk python3 -B tests/bench/bench.py $(BENCH)
 
 help: ## list the targets
-	@sed -n 's/^\([a-z_-]*\):.*## /\1\t/p' Makefile | expand -t 18
+	@sed -n 's/^\([a-z0-9_-]*\):.*## /\1\t/p' Makefile | expand -t 18

@@ -1,0 +1,73 @@
+"""The DKMS package, in a throwaway copy of the SDK, with Debian's real kernel packages. Nothing is loaded."""
+
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+CHECKOUT = Path(__file__).resolve().parents[2]
+ENTER = """
+    for path in /dev /proc /etc/ssl/certs /etc/resolv.conf /etc/hosts; do mount --rbind $path "$1$path"; done
+    exec chroot "$1" env DEBIAN_FRONTEND=noninteractive sh -ec "$2" 2>&1
+"""
+
+
+@pytest.fixture
+def inside(tmp_path):
+    root = tmp_path / "root"
+    subprocess.run(["cp", "-a", os.environ["BOOTTRACE_IN_SDK"], root], check=True)
+    (root / "etc/hosts").touch()
+    shutil.copytree(CHECKOUT / "build/deb", root / "debs")
+
+    def run(script):
+        done = subprocess.run(["unshare", "--mount", "sh", "-ec", ENTER, "-", root, script], text=True,
+                              stdout=subprocess.PIPE, stdin=subprocess.DEVNULL)
+        assert done.returncode == 0, done.stdout[-3000:]
+        return done.stdout
+    yield run
+    shutil.rmtree(root)
+
+
+def test_each_kernel_gets_the_module_or_the_reason_and_is_installed_either_way(inside):
+    release = next((CHECKOUT / "build/deb").glob("boottrace-module-*.deb")).name.split("_")[0].split("-", 2)[2]
+    install = "apt-get install -qq --no-install-recommends"
+
+    def has_module(pattern):
+        listing = inside(f"lsinitramfs /boot/initrd.img-{pattern}")
+        assert "\ninit\n" in listing
+        return "/boottrace.ko" in listing
+
+    inside(f"""
+        apt-get update -qq; mkdir -p /etc/initramfs-tools/conf.d; echo MODULES=list >/etc/initramfs-tools/conf.d/quick
+        {install} initramfs-tools /debs/boottrace_*.deb /debs/boottrace-dkms_*.deb
+    """)
+    # The stable release's own kernel.
+    assert "It was built without CONFIG_RUST" in inside(f"{install} linux-image-cloud-amd64")
+    assert not has_module("*")
+
+    said = inside(f"""
+        mv /usr/bin/rustc /usr/bin/rustc.real
+        printf '#!/bin/sh\\necho rustc 0.1' >/usr/bin/rustc; chmod +x /usr/bin/rustc
+        . /etc/os-release
+        {install} -t $VERSION_CODENAME-backports linux-image-{release} linux-headers-{release}
+        mv /usr/bin/rustc.real /usr/bin/rustc
+    """)
+    assert f"Linux {release} will boot as usual, but will not be traced:\n  boottrace: this kernel loads only" in said
+    assert "Found:    rustc 0.1" in said and not has_module(release)
+
+    assert "will not be traced" not in inside(f"{install} --reinstall linux-headers-{release}")
+    assert has_module(release) and inside("dkms status").strip().endswith(": installed")
+    assert inside(f"modinfo -k {release} -F signer boottrace").strip() == "DKMS module signing key"
+    # It asks the kernel for the same symbols, in the same versions, as the module that the guests load.
+    built, prebuilt = (inside(f"modprobe --dump-modversions {module} | sort") for module in (
+        f"$(modinfo -k {release} -n boottrace)",
+        "$(dpkg-deb -x /debs/boottrace-module-*.deb /prebuilt; find /prebuilt -name '*.ko')"))
+    assert built == prebuilt and len(built.splitlines()) > 100
+    assert int(inside("du -sm /var/lib/dkms").split()[0]) < 20
+
+    inside("dpkg --remove boottrace-dkms")
+    assert not has_module(release) and inside("dkms status; find /lib/modules -name 'boottrace*'") == ""
+    inside("dpkg --purge boottrace boottrace-dkms")
+    assert inside("for image in /boot/initrd.img-*; do lsinitramfs $image; done | grep -c boottrace || true") == "0\n"
