@@ -4,7 +4,14 @@
 SUITE=trixie
 # The one place that names the kernel series. Its newest point release is found at set-up.
 SERIES=${SERIES:-7.3}
-FLAVOUR=${FLAVOUR:-cloud-amd64}
+# What guests run. FLAVOUR is one of Debian's, or `debug`.
+case ${ARCH:-} in
+arm64) DEBIAN_ARCH=arm64 MACHINE=aarch64 FLAVOUR=${FLAVOUR:-arm64} ;;
+*) DEBIAN_ARCH=amd64 MACHINE=x86_64 FLAVOUR=${FLAVOUR:-cloud-amd64} ;;
+esac
+
+# A step that fails inside $(...) must stop its script too.
+shopt -s inherit_errexit
 
 CHECKOUT=$(realpath "$(dirname "${BASH_SOURCE[0]}")/../..")
 CACHE=${XDG_CACHE_HOME:-$HOME/.cache}/boottrace
@@ -27,6 +34,9 @@ as_root() {
 		die "\`$1\` needs root, and sudo is not installed." "Install sudo, or run this once as root."
 	fi
 }
+
+# The SDK comes without package lists, and apt refuses a second update while one runs.
+update_package_lists() { flock /var/lib/apt apt-get update -qq; }
 
 # fingerprint TEXT...: a short name that changes when the text does.
 fingerprint() { printf '%s\n' "$@" | sha256sum | cut -c1-10; }

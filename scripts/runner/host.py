@@ -7,6 +7,7 @@ from pathlib import Path
 SCRIPTS = Path(__file__).resolve().parent.parent
 CHECKOUT = SCRIPTS.parent
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "boottrace"
+ARM64 = os.environ.get("ARCH") == "arm64"
 
 
 class GuestFailed(Exception):

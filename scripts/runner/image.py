@@ -4,6 +4,7 @@ import fcntl
 import hashlib
 import os
 import shutil
+import struct
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -45,19 +46,42 @@ def prune() -> None:
             image.with_suffix(".lock").unlink(missing_ok=True)
 
 
+def unpacked(kernel: Path) -> Path:
+    """The kernel inside a bzImage, if QEMU can start that directly."""
+    elf = kernel / "vmlinux"
+    if not elf.exists():
+        if not {"CONFIG_PVH=y", "CONFIG_KERNEL_ZSTD=y"} <= set((kernel / "headers/.config").read_text().split()):
+            return kernel / "vmlinuz"
+        # The offsets are those of the x86 boot protocol. The payload ends with its own size.
+        image = (kernel / "vmlinuz").read_bytes()
+        offset, length = struct.unpack_from("<II", image, 0x248)
+        packed = kernel / f"vmlinux-{os.getpid()}.zst"
+        packed.write_bytes(image[(image[0x1f1] + 1) * 512 + offset:][:length - 4])
+        in_sdk('zstd -qd --rm "$1"', packed)
+        packed.with_suffix("").rename(elf)
+    return elf
+
+
 def build(options: Options) -> Image:
-    kernel = Path(output_of("stock-kernel"))
+    # The set-up scripts take their kernel from the environment.
+    if options.kernel == "debug":
+        os.environ["FLAVOUR"] = "debug"
+    elif os.environ.get("FLAVOUR") == "debug":
+        del os.environ["FLAVOUR"]
     # The first time, each of these takes minutes, and none keeps two CPUs busy throughout.
     with ThreadPoolExecutor() as pool:
         compiling = pool.submit(output_of, "build-command")
-        installing = pool.submit(lambda: output_of("guest-root") if options.guest == "debian" else "")
-        builds = [output_of("stock-module"), *(output_of("stock-module", source) for source in options.module)]
+        installing = pool.submit(output_of, "guest-root", options.initramfs) if options.guest == "debian" else None
+        kernel = Path(output_of("guest-kernel"))
+        builds = [*([] if options.bare else [output_of("stock-module")]),
+                  *(output_of("stock-module", source) for source in options.module)]
     modules = [module for build in builds for module in sorted(Path(build).rglob("*.ko"))]
-    command, base = Path(compiling.result()), installing.result()
-    layout = "busybox" if not base else "diskless" if options.diskless else "disk"
+    command, base = Path(compiling.result()), installing.result() if installing else ""
+    layout = ("diskless" if options.diskless else "disk") if base else "small" if options.quick else "busybox"
+    contents = "nothing" if options.bare else "unloaded" if options.no_load else "loaded"
 
-    recipe = [SCRIPTS / name for name in ("guest", "systemd", "initramfs-tools", "install-boot-files", "guest-image")]
-    settings = (layout, base, options.no_load, (kernel / "release").read_text(), [module.name for module in modules])
+    recipe = [SCRIPTS / name for name in ("guest", "systemd", "initramfs-tools", "dracut", "install", "guest-image")]
+    settings = (layout, base, contents, kernel, (kernel / "release").read_text(), [module.name for module in modules])
     image = IMAGES / digest(settings, [*recipe, command, *modules, *options.overlay])
     IMAGES.mkdir(parents=True, exist_ok=True)
     with image.with_suffix(".lock").open("w") as lock:
@@ -72,8 +96,9 @@ def build(options: Options) -> Image:
             shutil.copy(command, image)
             for number, overlay in enumerate(options.overlay):
                 shutil.copytree(overlay, image / f"overlay-{number:03}", symlinks=True)
-            in_sdk('scripts/guest-image "$@"', image, layout, "no" if options.no_load else "yes", kernel, base)
+            in_sdk('scripts/guest-image "$@"', image, layout, contents, kernel, base)
             (image / "complete").touch()
             prune()
         os.utime(image)
-    return Image(kernel / "vmlinuz", image / "initramfs", image / "disk" if layout == "disk" else None)
+    start = unpacked(kernel) if options.quick else kernel / "vmlinuz"
+    return Image(start, image / "initramfs", image / "disk" if layout == "disk" else None)

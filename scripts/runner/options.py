@@ -7,12 +7,15 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
+from .host import ARM64
+
 
 @dataclass
 class Options:
     script: bytes | None
     guest: str
     kernel: str
+    initramfs: str
     append: list[str]
     cpus: int
     memory: str | None
@@ -20,7 +23,10 @@ class Options:
     icount: bool
     diskless: bool
     no_load: bool
+    bare: bool
+    quick: bool
     expect: str | None
+    tolerate: re.Pattern[str] | None
     overlay: list[Path]
     module: list[Path]
     boots: int
@@ -61,13 +67,17 @@ def parse() -> Options:
     parser = argparse.ArgumentParser(
         prog="scripts/vm",
         description="Run SCRIPT as root in a guest that has boottrace.ko loaded, then reboot the guest.",
-        epilog="The exit status is SCRIPT's, or 125 if the guest itself failed.",
+        epilog="The exit status is SCRIPT's, or 125 if the guest itself failed. "
+               "ARCH=arm64, SERIES= and FLAVOUR= in the environment pick another of Debian's kernels.",
     )
     add = parser.add_argument
     add("script", metavar="SCRIPT", nargs="?", type=script, help="a file, - or shell commands; without one, a shell")
     add("--guest", choices=["busybox", "debian"], default="busybox",
         help="busybox in an initramfs (default), or Debian with systemd and initramfs-tools")
-    add("--kernel", choices=["stock"], default="stock", help="Debian's own kernel")
+    add("--kernel", choices=["stock", "debug"], default="debug" if os.environ.get("FLAVOUR") == "debug" else "stock",
+        help="Debian's own kernel (default), or one with KASAN, lockdep and kmemleak")
+    add("--initramfs", choices=["initramfs-tools", "dracut"], default="initramfs-tools",
+        help="what makes the Debian guest's initramfs; dracut's has systemd inside")
     add("--append", metavar="ARGS", action="append", default=[], help="add to the kernel's command line")
     add("--cpus", metavar="N", type=count, default=2, help="default: 2")
     add("--memory", metavar="SIZE", help="default: 1G, or 2G with --diskless")
@@ -75,7 +85,11 @@ def parse() -> Options:
     add("--icount", action="store_true", help="one CPU, and a guest nanosecond is one instruction")
     add("--diskless", action="store_true", help="keep the Debian root in RAM, for repeatable timing")
     add("--no-load", action="store_true", help="leave boottrace.ko unloaded")
+    add("--bare", action="store_true", help="leave all of boottrace out of the Debian guest, to try its packages")
+    add("--quick", action="store_true",
+        help="start sooner: the kernel is unpacked on the host, and the busybox guest gets none of its modules")
     add("--expect", choices=["panic", "hang"], help="that ending is a success, and its absence a failure")
+    add("--tolerate", metavar="REGEX", type=re.compile, help="a kernel warning that matches does not fail the guest")
     add("--overlay", metavar="DIR", type=directory, action="append", default=[],
         help="copy DIR over the guest's root, before its initramfs is made")
     add("--module", metavar="DIR", type=directory, action="append", default=[],
@@ -86,4 +100,9 @@ def parse() -> Options:
         help="press the reset button that long after SCRIPT ends, if the guest is still up")
     add("--console", metavar="FILE", type=Path, help="save the serial console")
     add("--out", metavar="DIR", type=Path, help="bring back what SCRIPT leaves in $OUT")
-    return Options(**vars(parser.parse_args()))
+    options = Options(**vars(parser.parse_args()))
+    if options.guest == "debian" and (options.kernel == "debug" or ARM64):
+        parser.error("the Debian guest needs an x86-64 kernel of Debian's own")
+    if (options.bare or options.initramfs == "dracut") and (options.guest != "debian" or options.diskless):
+        parser.error("--bare and --initramfs are for --guest debian, with its disk")
+    return options

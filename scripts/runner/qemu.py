@@ -9,7 +9,7 @@ import subprocess
 import time
 from pathlib import Path
 
-from .host import CHECKOUT, SCRIPTS, GuestFailed
+from .host import ARM64, CHECKOUT, SCRIPTS, GuestFailed
 from .image import Image
 from .options import Options
 
@@ -18,15 +18,27 @@ def accelerator(options: Options) -> list[str]:
     if options.icount:
         # Counts depend on the CPU's features, so it has those of a current one.
         return ["-accel", "tcg", "-icount", "shift=0,sleep=off", "-rtc", "base=2026-01-01,clock=vm", "-smp", "1",
-                "-cpu", "max"]
+                *([] if ARM64 else ["-cpu", "max"])]
     # Nested KVM is often missing a part or slower than emulation, so there it is used only on request.
     nested = "hypervisor" in Path("/proc/cpuinfo").read_text()
     use_kvm = os.environ.get("BOOTTRACE_KVM", "0" if nested else "1") == "1" and os.access("/dev/kvm", os.W_OK)
-    return [*(["-accel", "kvm"] if use_kvm else []), "-accel", "tcg", "-smp", str(options.cpus)]
+    return [*(["-accel", "kvm"] if use_kvm and not ARM64 else []), "-accel", "tcg", "-smp", str(options.cpus)]
+
+
+def machine() -> list[str]:
+    """The board: its console, the script's output on ttyS1, and the runner's messages on ttyS2."""
+    if ARM64:
+        return ["qemu-system-aarch64", "-machine", "virt", "-cpu", "cortex-a72", "-serial", "chardev:console",
+                "-device", "pci-serial-4x,chardev2=output,chardev3=guest"]
+    return ["qemu-system-x86_64", "-serial", "chardev:console", "-serial", "chardev:output", "-serial", "chardev:guest"]
 
 
 def arguments(options: Options, image: Image, work: Path) -> list[str]:
-    command_line = ["console=ttyS0", "loglevel=5", "panic=-1", *(["root=/dev/vda"] if image.disk else [])]
+    command_line = ["console=ttyAMA0" if ARM64 else "console=ttyS0", "loglevel=5", "panic=-1",
+                    *(["root=/dev/vda"] if image.disk else [])]
+    if options.kernel == "debug":
+        # Otherwise the allocator's caches keep old pointers, which hide leaks from kmemleak.
+        command_line += ["slab_debug=Z", "hash_pointers=always"]
     console = "file,path=/dev/null" if options.script is not None else "stdio,signal=off"
     initramfs, drives = image.initramfs, []
     if image.disk:
@@ -35,18 +47,18 @@ def arguments(options: Options, image: Image, work: Path) -> list[str]:
         # QEMU maps the initramfs and reads it again at each reset, so a guest that is given the same
         # file as a disk can replace it. The kernel skips the zeroes that leave it room to grow.
         initramfs = Path(shutil.copy(image.initramfs, work))
-        os.truncate(initramfs, ((initramfs.stat().st_size >> 20) + 4) << 20)
+        os.truncate(initramfs, ((initramfs.stat().st_size >> 20) + 8) << 20)
         drives += ["-drive", f"file={initramfs},format=raw,if=virtio"]
     return [
-        "qemu-system-x86_64", "-nodefaults", "-no-user-config", "-display", "none", "-no-shutdown",
+        *machine(), "-nodefaults", "-no-user-config", "-display", "none", "-no-shutdown",
         *accelerator(options),
         "-m", options.memory or ("2G" if options.diskless else "1G"),
         "-kernel", str(image.kernel), "-initrd", str(initramfs),
         "-append", " ".join(command_line + options.append),
         *drives,
-        "-chardev", f"{console},id=console,logfile={work}/console,logappend=on", "-serial", "chardev:console",
-        "-serial", f"file:{work}/output",
-        "-serial", f"unix:{work}/guest",
+        "-chardev", f"{console},id=console,logfile={work}/console,logappend=on",
+        "-chardev", f"file,id=output,path={work}/output",
+        "-chardev", f"socket,id=guest,path={work}/guest",
         "-qmp", f"unix:{work}/monitor",
     ]
 

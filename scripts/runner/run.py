@@ -16,7 +16,8 @@ from .qemu import Qemu
 
 END_OF_SCRIPT = b"\0end of script\0"
 KERNEL_LINE = rb"^\[ *\d+\.\d+\](?:\[ *[TC]\d+\])? "
-FAULT = re.compile(KERNEL_LINE + rb"(Oops|BUG: |WARNING: |UBSAN: |kernel BUG|Internal error|kmemleak: \d+ new).*", re.M)
+FAULT = re.compile(KERNEL_LINE + rb"(Oops|BUG: |WARNING: |UBSAN: |kernel BUG|Internal error).*", re.M)
+SANITIZER = re.compile(r"KASAN|UBSAN|kmemleak|sleeping function|RCU usage|locking|lock state|wait context")
 PANIC = re.compile(KERNEL_LINE + rb"Kernel panic.*", re.M)
 HALTED = re.compile(KERNEL_LINE + rb"reboot: (System halted|Power off not available)", re.M)
 
@@ -130,9 +131,13 @@ class Run:
         """The script's first failing status, if the guest itself did what was expected."""
         console, expect = self.console(), self.options.expect
         panic = PANIC.search(console)
-        # An expected panic may well begin as an oops.
-        if expect != "panic" and (fault := FAULT.search(console) or panic):
-            raise GuestFailed("the kernel reported: " + fault[0].decode(errors="replace").strip())
+        reports = [report[0].decode(errors="replace").strip() for report in [*FAULT.finditer(console), panic] if report]
+        faults = [report for report in reports if not (self.options.tolerate and self.options.tolerate.search(report))]
+        if expect == "panic":
+            # That may well begin as an oops.
+            faults = [fault for fault in faults if SANITIZER.search(fault)]
+        if faults:
+            raise GuestFailed("the kernel reported: " + faults[0])
         if (expect == "panic" and not panic) or (expect == "hang" and not self.hung):
             raise GuestFailed(f"the guest did not {expect}")
         if not expect and not all(boot.started for boot in self.boots):
