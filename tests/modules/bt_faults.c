@@ -90,12 +90,15 @@ static int calibrate(void *unused)
 
 static noinline void hang_for_ever(void)
 {
+	/* The loop calls nothing when it spins: an unwinder may skip the caller of a leaf function. */
+	bool sleeps = !strcmp(hang, "sleep");
+
 	if (!strcmp(hang, "atomic"))
 		preempt_disable();
 	if (!strcmp(hang, "irqoff"))
 		local_irq_disable();
 	while (READ_ONCE(hang)) {
-		if (!strcmp(hang, "sleep"))
+		if (sleeps)
 			msleep(60000);
 		cpu_relax();
 	}

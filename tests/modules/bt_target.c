@@ -6,7 +6,8 @@
 
 int bt_target_sleep(int ms);
 
-noinline __attribute__((__noipa__)) int bt_target_sleep(int ms)
+/* Weak, so that no compiler inlines it or changes its arguments. */
+__weak noinline int bt_target_sleep(int ms)
 {
 	if (ms)
 		msleep(ms);

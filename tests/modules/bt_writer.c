@@ -1,39 +1,66 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Writes self-checking markers from a task, an interrupt and an NMI, and counts them.
- * A marker is "CONTEXT:N N N N N N", so one that mixes two records shows it.
+ * A marker is "CONTEXT:N N N N N N", where N modulo 3 gives the context, so one that mixes two records shows it.
  */
-#include <asm/apic.h>
-#include <asm/nmi.h>
 #include <boottrace.h>
 #include <linux/irq_work.h>
 #include <linux/module.h>
 
+enum context { TASK, IRQ, NMI };
+
 static atomic_long_t written;
-static DEFINE_PER_CPU(bool, nmi_wanted);
 
-static void write_one(const char *context)
+static void write_one(enum context context)
 {
-	long n = atomic_long_inc_return(&written);
+	static const char *const names[] = { "task", "irq", "nmi" };
+	long n = atomic_long_inc_return(&written) * 3 + context;
 
-	boottrace("%s:%ld %ld %ld %ld %ld %ld", context, n, n, n, n, n, n);
+	boottrace("%s:%ld %ld %ld %ld %ld %ld", names[context], n, n, n, n, n, n);
 }
+
+#ifdef CONFIG_X86
+#include <asm/apic.h>
+#include <asm/nmi.h>
+
+static DEFINE_PER_CPU(bool, nmi_wanted);
 
 static int on_nmi(unsigned int type, struct pt_regs *regs)
 {
 	if (this_cpu_xchg(nmi_wanted, false))
-		write_one("nmi");
+		write_one(NMI);
 	return NMI_HANDLED;
 }
 
 /* The NMI goes to the next CPU, where it may land in the middle of a record. */
-static void on_interrupt(struct irq_work *work)
+static void send_nmi(void)
 {
 	unsigned int cpu = cpumask_next_wrap(smp_processor_id(), cpu_online_mask);
 
-	write_one("irq");
 	per_cpu(nmi_wanted, cpu) = true;
 	__apic_send_IPI_mask(cpumask_of(cpu), NMI_VECTOR);
+}
+
+static int __init writer_init(void)
+{
+	return register_nmi_handler(NMI_LOCAL, on_nmi, 0, "bt_writer");
+}
+module_init(writer_init);
+
+static void __exit writer_exit(void)
+{
+	unregister_nmi_handler(NMI_LOCAL, "bt_writer");
+}
+module_exit(writer_exit);
+#else
+/* On arm64 a module cannot send one. */
+static void send_nmi(void) { }
+#endif
+
+static void on_interrupt(struct irq_work *work)
+{
+	write_one(IRQ);
+	send_nmi();
 }
 
 static struct irq_work interrupt = IRQ_WORK_INIT_HARD(on_interrupt);
@@ -49,7 +76,7 @@ static int write_rounds(const char *text, const struct kernel_param *parameter)
 	/* Other writers run meanwhile. */
 	kernel_param_unlock(THIS_MODULE);
 	for (round = 0; round < rounds; round++) {
-		write_one("task");
+		write_one(TASK);
 		if (round % 8 == 0)
 			irq_work_queue(&interrupt);
 		cond_resched();
@@ -61,23 +88,13 @@ static int write_rounds(const char *text, const struct kernel_param *parameter)
 
 static int show_written(char *text, const struct kernel_param *parameter)
 {
+	/* A CPU answers this only after any NMI that was on its way. */
+	kick_all_cpus_sync();
 	return sprintf(text, "%ld\n", atomic_long_read(&written));
 }
 
 module_param_call(rounds, write_rounds, NULL, NULL, 0200);
 module_param_call(written, NULL, show_written, NULL, 0400);
-
-static int __init writer_init(void)
-{
-	return register_nmi_handler(NMI_LOCAL, on_nmi, 0, "bt_writer");
-}
-module_init(writer_init);
-
-static void __exit writer_exit(void)
-{
-	unregister_nmi_handler(NMI_LOCAL, "bt_writer");
-}
-module_exit(writer_exit);
 
 MODULE_DESCRIPTION("Markers from every context, for boottrace's tests");
 MODULE_LICENSE("GPL");

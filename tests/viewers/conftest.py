@@ -9,7 +9,7 @@ CHECKOUT = Path(__file__).resolve().parents[2]
 @pytest.fixture
 def boottrace():
     def run(*arguments):
-        return subprocess.check_output([CHECKOUT / "build/boottrace", *arguments], text=True)
+        return subprocess.check_output([CHECKOUT / "build/amd64/boottrace", *arguments], text=True)
     return run
 
 

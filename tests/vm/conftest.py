@@ -1,5 +1,3 @@
-import inspect
-
 import pytest
 
 from guest import run_guest
@@ -18,5 +16,5 @@ def pytest_runtest_logreport(report):
 
 def pytest_collection_modifyitems(items):
     """Long tests go first, so that the workers finish together."""
-    items.sort(key=lambda item: ("debian" not in inspect.getsource(item.function) + item.name,
-                                 item.path.name not in ("test_shutdown.py", "test_boot_timeline.py", "test_ktrace.py")))
+    slow_files = ("test_concurrency.py", "test_debug_kernel.py", "test_shutdown.py", "test_ktrace.py")
+    items.sort(key=lambda item: (not item.get_closest_marker("debian"), item.path.name not in slow_files))

@@ -3,16 +3,21 @@
 import atexit
 import functools
 import json
+import os
 import re
 import shlex
 import shutil
 import subprocess
 import tempfile
+import warnings
 from collections import namedtuple
 from dataclasses import dataclass
 from pathlib import Path
 
 CHECKOUT = Path(__file__).resolve().parents[2]
+ARM64 = os.environ.get("ARCH") == "arm64"
+# That kernel is several times slower, so tests that repeat a thing repeat it less often there.
+DEBUG = os.environ.get("FLAVOUR") == "debug"
 
 # Every script starts in the knobs' directory, and stops at its first failing command.
 PRELUDE = r"""
@@ -107,9 +112,14 @@ def programs():
     overlay.chmod(0o755)
     (overlay / "usr/bin").mkdir(parents=True)
     for source in (CHECKOUT / "tests/programs").glob("*.c"):
-        program = overlay / "usr/bin" / source.stem
-        subprocess.run(["gcc", "-O2", "-Wall", "-Werror", "-static", "-s", "-o", program, source], check=True)
+        subprocess.run(["aarch64-linux-gnu-gcc" if ARM64 else "gcc", "-O2", "-Wall", "-Werror", "-static", "-s",
+                        "-o", overlay / "usr/bin" / source.stem, source], check=True)
     return overlay
+
+
+def kernel():
+    """The directory of the guests' kernel."""
+    return Path(subprocess.check_output([CHECKOUT / "scripts/guest-kernel"], text=True).strip())
 
 
 def ran_stale_code(console):
@@ -121,17 +131,23 @@ def ran_stale_code(console):
     return trap is not None and trap[1] != "cc"
 
 
-def run_guest(directory, script, *options, append="", cpus=1, status=0, tries=2):
+def run_guest(directory, script, *options, append="", cpus=1, status=0, fixtures=True, quick=True):
     directory = Path(tempfile.mkdtemp(dir=directory))
     (directory / "script").write_text(PRELUDE + script)
-    modules = [f"--module={CHECKOUT / path}" for path in ("tests/modules", "samples/c", "samples/rust")]
-    done = subprocess.run(
-        [CHECKOUT / "scripts/vm", *modules, f"--overlay={CHECKOUT}/tests/faults", f"--overlay={programs()}",
-         f"--cpus={cpus}", f"--append={append}", *map(str, options),
-         f"--console={directory}/console", f"--out={directory}/out", directory / "script"],
-        capture_output=True, text=True, errors="replace")
-    console = (directory / "console").read_text(errors="replace")
-    if cpus > 1 and tries > 1 and ran_stale_code(console):
-        return run_guest(directory, script, *options, append=append, cpus=cpus, status=status, tries=tries - 1)
+    if fixtures:
+        options = (*(f"--module={CHECKOUT / path}" for path in ("tests/modules", "samples/c", "samples/rust")),
+                   f"--overlay={CHECKOUT}/tests/faults", f"--overlay={programs()}", *options)
+    if quick:
+        small = [] if "--guest=debian" in options else ["--memory=384M"]
+        options = ("--quick", "--append=mitigations=off", *small, *options)
+    for _ in range(2):
+        done = subprocess.run(
+            [CHECKOUT / "scripts/vm", f"--cpus={cpus}", f"--append={append}", *map(str, options),
+             f"--console={directory}/console", f"--out={directory}/out", directory / "script"],
+            capture_output=True, text=True, errors="replace")
+        console = (directory / "console").read_text(errors="replace")
+        if cpus == 1 or not ran_stale_code(console):
+            break
+        warnings.warn("QEMU ran stale code")
     assert done.returncode == status, f"{done.stdout[-3000:]}\n{done.stderr}"
     return Result(done.returncode, done.stdout, done.stderr, console, directory / "out")

@@ -3,8 +3,10 @@ import statistics
 
 import pytest
 
-from guest import agrees, named
+from guest import DEBUG, agrees, named
 
+# Every kernel has this one, and it is slow.
+INITCALL = "param_sysfs_builtin_init"
 REPORTS = """
     boottrace save -o $OUT/trace; boottrace $OUT/trace >$OUT/report.txt
     boottrace --json $OUT/trace >$OUT/report
@@ -12,7 +14,7 @@ REPORTS = """
 """
 
 
-@pytest.mark.parametrize("guest", ["debian", "busybox"])
+@pytest.mark.parametrize("guest", [pytest.param("debian", marks=pytest.mark.debian), "busybox"])
 def test_each_planted_fault_is_named_with_its_time(vm, guest):
     run = vm("sleep 2" + REPORTS, f"--guest={guest}", append="planted quiet", cpus=2 if guest == "busybox" else 1)
     blame, path, report = run.json("blame"), run.json("path"), run.json("report")
@@ -45,6 +47,7 @@ def test_each_planted_fault_is_named_with_its_time(vm, guest):
     assert len(run["report.txt"].splitlines()) <= 24 and report["losses"] == [] == report["stalls"]
 
 
+@pytest.mark.debian
 def test_an_ordinary_boot_is_explained_and_agrees_with_systemd(vm):
     run = vm("grep armed_ stats >$OUT/early" + REPORTS + """
         systemctl show -p Id,ExecMainPID,ExecMainStartTimestampMonotonic '*.service' >$OUT/systemd
@@ -87,14 +90,16 @@ def test_a_process_has_its_path_status_and_cost_but_no_arguments(vm):
 
 
 def test_the_room_holds_5000_processes_and_waits_give_way_first(vm):
-    run = vm("""
-        forks 5000 /usr/bin/forks; keep roomy $K/stats
+    processes = 100 if DEBUG else 5000
+    run = vm(f"""
+        forks {processes} /usr/bin/forks; keep roomy $K/stats
         rmmod boottrace; modprobe boottrace wait_table_size=100
         forks 200 /usr/bin/forks; sleep 2; forks 7 /usr/bin/repeat
         keep stats $K/stats; boottrace --json >$OUT/report; boottrace blame --json >$OUT/blame
     """, "--icount")
     roomy, stats, report = run.stats("roomy"), run.stats(), run.json("report")
-    assert roomy["boot_tasks_used"] >= 15000 and not any(roomy[key] for key in roomy if key.endswith("_dropped"))
+    assert roomy["boot_tasks_used"] >= 3 * processes
+    assert not any(roomy[key] for key in roomy if key.endswith("_dropped"))
     assert (stats["armed_waits"], stats["armed_processes"], stats["boot_tasks_dropped"]) == (0, 1, 0)
     assert len(named(run.json("blame"), "/usr/bin/repeat")) == 7
     assert any("waits were not recorded" in loss["what"] for loss in report["losses"])
@@ -109,12 +114,12 @@ def test_the_time_before_the_module_can_be_opened(vm, option):
     assert sum(step["ms"] for step in path) == pytest.approx(report["boot"]["ms"])
     assert ("initcall_debug" in run["report.txt"]) == (not option)
     if option:
-        acpi = named(run.json("blame"), "acpi_init", kind="initcall", critical=True)[0]
-        assert 0 < acpi["start_ms"] < acpi["start_ms"] + acpi["ms"] < report["boot"]["phases"][0]["ms"]
-        agrees([step for step in path if step["name"] == "acpi_init"][:1], acpi["self_ms"])
+        slow = named(run.json("blame"), INITCALL, kind="initcall", critical=True)[0]
+        assert 0 < slow["start_ms"] < slow["start_ms"] + slow["ms"] < report["boot"]["phases"][0]["ms"]
+        agrees([step for step in path if step["name"] == INITCALL][:1], slow["self_ms"])
     if "initcall_debug" in option:
-        truth = int(re.search(r"initcall acpi_init\+.* after (\d+) usecs", run["dmesg"])[1]) / 1000
-        assert acpi["ms"] == truth == named(run.json("imported"), "acpi_init")[0]["ms"]
+        truth = int(re.search(rf"initcall {INITCALL}\+.* after (\d+) usecs", run["dmesg"])[1]) / 1000
+        assert slow["ms"] == truth == named(run.json("imported"), INITCALL)[0]["ms"]
         named(run.json("blame"), "(serial", kind="probe")
 
 

@@ -4,24 +4,21 @@ import subprocess
 
 import pytest
 
-from guest import CHECKOUT
+from guest import CHECKOUT, kernel
+
+pytestmark = pytest.mark.no_guest
 
 
 def run(*command, **options):
     return subprocess.run(command, capture_output=True, text=True, **options)
 
 
-@pytest.fixture
-def headers():
-    return run(CHECKOUT / "scripts/stock-kernel").stdout.strip() + "/headers"
-
-
-def test_make_builds_against_debians_headers(headers, tmp_path):
+def test_make_builds_against_debians_headers(tmp_path):
+    headers, release = kernel() / "headers", (kernel() / "release").read_text().strip()
     tree = tmp_path / "tree"
     shutil.copytree(CHECKOUT, tree, ignore=shutil.ignore_patterns("build", "target", ".git"), symlinks=True)
     made = run("make", f"KDIR={headers}", cwd=tree)
     assert made.returncode == 0 and "warning" not in made.stderr, made.stderr
-    release = open(headers.replace("/headers", "/release")).read().strip()
     assert run("modinfo", "-F", "vermagic", tree / "boottrace.ko").stdout.split()[0] == release
     # The compiler has proved every index and every division, so nothing in the module can panic.
     imports = run("nm", "-uC", tree / "boottrace.ko").stdout
@@ -53,3 +50,24 @@ def test_an_instrumented_driver_needs_us_only_when_asked_to(language):
         return run("modinfo", "-F", "depends", module).stdout.strip(), "reset of port" in run("strings", module).stdout
     assert build() == ("boottrace", True)
     assert build("BOOTTRACE=") == ("", False)
+
+
+@pytest.mark.parametrize("prefix", ["/usr", "/opt/trace"])
+def test_install_and_uninstall_honour_destdir_and_prefix(tmp_path, prefix):
+    def files():
+        return {"/" + str(path.relative_to(root)) for path in root.rglob("*") if path.is_symlink() or path.is_file()}
+    root, module = tmp_path / "a root", run(CHECKOUT / "scripts/stock-module").stdout.strip() + "/boottrace.ko"
+    make = ["make", "-C", CHECKOUT, f"DESTDIR={root}", f"PREFIX={prefix}"]
+    assert run(*make, f"MODULE={module}", "install").returncode == 0
+    release = (kernel() / "release").read_text().strip()
+    assert files() >= {f"/lib/modules/{release}/updates/boottrace.ko", *(prefix + path for path in (
+        "/bin/boottrace", "/share/man/man1/boottrace.1", "/share/man/man1/boottrace-doctor.1",
+        "/share/bash-completion/completions/boottrace", "/share/zsh/site-functions/_boottrace"))}
+    assert f"ExecStart=-{prefix}/bin/boottrace save" in next(root.rglob("system/boottrace-save.service")).read_text()
+    completed = run("bash", "-c", f'. "{root}{prefix}/share/bash-completion/completions/boottrace"; '
+                    'COMP_WORDS=(boottrace crit) COMP_CWORD=1; _boottrace boottrace crit boottrace; echo $COMPREPLY')
+    assert completed.stdout == "critical-path\n"
+
+    (root / "var/lib/boottrace").mkdir(parents=True)
+    (root / "var/lib/boottrace/saved.trace").touch()
+    assert run(*make, "uninstall").returncode == 0 and files() == {"/var/lib/boottrace/saved.trace"}

@@ -1,4 +1,5 @@
-from guest import events_of, tables
+from guest import DEBUG, events_of, tables
+from stress import stress
 
 
 def test_slow_readers_each_get_one_snapshot_during_writes(vm):
@@ -37,24 +38,13 @@ def test_twelve_readers_at_once_and_none_keeps_sysfs_busy(vm):
         assert events_of(tables(run[str(reader)])[0], "r") == [str(n) for n in range(1, reader + 1)]
 
 
-def test_records_from_tasks_interrupts_and_nmis_are_whole_and_all_counted(vm):
-    run = vm("""
-        echo >runtrace; echo 500 >run_table_size; modprobe bt_writer; P=/sys/module/bt_writer/parameters
-        for writer in 1 2; do (until [ -e /tmp/stop ]; do echo 2000 >$P/rounds; done) & done
-        for read in $(seq 20); do keep log.$read $K/log; done
-        touch /tmp/stop; wait; sleep 0.2; cat $P/written; keep stats
-    """, cpus=2)
-    seen = [row for read in range(1, 21) for row in tables(run[f"log.{read}"])[1] if row.process != "kernel"]
-    assert {row.process for row in seen} == {"task", "irq", "nmi"}
-    assert all(row.event.split() == row.event.split()[:1] * 6 for row in seen)
-    assert all((row.pid == 0) == (row.process != "task") for row in seen)
-    stats = run.stats()
-    assert stats["run_used"] + stats["run_dropped"] + stats["run_overwritten"] == int(run.output)
+def test_records_from_every_context_are_whole_and_all_counted_under_stress(tmp_path):
+    assert stress(tmp_path, seed=1, records=100_000, rounds=1)["checked"] > 1000
 
 
 def test_fifty_loads_and_unloads_under_load(vm):
     # One CPU: on two, this much patching of kernel text runs into the QEMU fault that guest.py describes.
-    run = vm("""
+    run = vm(f"rounds={5 if DEBUG else 50}" + """
         modprobe bt_target
         forever() { (set +e; until [ -e /tmp/stop ]; do eval "$1"; done 2>/dev/null) & }
         forever 'echo t:x >$K/boottrace; echo t:y >$K/shuttrace; echo 1 >$K/reset; sleep 0.02'
@@ -62,7 +52,7 @@ def test_fifty_loads_and_unloads_under_load(vm):
         forever 'echo 400 >/sys/kernel/bt_target/call'
         used() { awk '/VmallocUsed/ { print $2 }' /proc/meminfo; }
         used
-        for round in $(seq 50); do
+        for round in $(seq $rounds); do
             modprobe boottrace probes=bt_target:bt_target_sleep
             exec 6<$K/log 7</proc/boottrace/events
             head -c 10 <&6 >/dev/null

@@ -1,6 +1,9 @@
+import pytest
+
 from guest import events_of, rows, tables
 
 
+@pytest.mark.debian
 def test_systemd_drives_the_phases(vm):
     run = vm("""
         keep log
@@ -22,6 +25,7 @@ def test_systemd_drives_the_phases(vm):
     assert "exec /usr/lib/systemd/systemd-shutdown" in shutdown
 
 
+@pytest.mark.debian
 def test_the_machine_boots_when_the_module_fails_to_load(vm):
     run = vm("systemctl is-system-running; test ! -e $K", "--guest=debian", append="boottrace.table_size=typo")
     assert run.lines == ["running"]

@@ -20,7 +20,7 @@ def test_parameters_work_with_insmod_and_the_last_one_wins(vm):
         load dotrace_debugging=1 shutdown_trace_threshold=40; cat $K/shutdown_trace_threshold
         echo "t:echoed" >$K/boottrace
         dmesg >$OUT/dmesg
-    """, "--no-load")
+    """, "--no-load", "--memory=1G")
     assert run.lines == ["700 700", "500 500", "500 500", "1000000 1000000", "refused", "40"]
     assert "table_size=3 is not from 500 to 1000000; using 500" in run["dmesg"]
     assert "boottrace: t: echoed" in run["dmesg"]
@@ -80,3 +80,14 @@ def test_others_can_read_no_events_and_change_nothing(vm):
     assert "read kernel/boottrace/phase" in run.lines
     assert not [line for line in run.lines if line.startswith(("wrote", "read /proc"))
                 or line.endswith(("/log", "/stats", "boottrace/probes"))]
+
+
+def test_doctor_explains_a_module_that_the_kernel_refused(vm):
+    run = vm("""
+        modprobe boottrace 2>/dev/null || echo refused
+        boottrace doctor --json >$OUT/findings || echo $?
+    """, "--no-load", append="module.sig_enforce=1")
+    findings = {row["name"]: row for row in run.json("findings")}
+    assert run.lines == ["refused", "1"] and findings["kernel"]["status"] == "ok"
+    assert [name for name in findings if findings[name]["status"] == "failed"] == ["module", "signature"]
+    assert "sign-file sha256" in findings["signature"]["cure"]

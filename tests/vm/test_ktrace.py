@@ -33,7 +33,7 @@ def test_callers_and_arguments_agree_with_ftrace_in_the_same_run(vm):
     run = vm(f"""
         modprobe bt_target; T=/sys/kernel/tracing
         echo bt_target_sleep >$T/set_ftrace_filter; echo 1 >$T/options/sym-offset; echo function >$T/current_tracer
-        echo 'p:arguments bt_target_sleep a=%di b=%si c=%dx d=%cx e=%r8 f=%r9' >$T/kprobe_events
+        echo 'p:arguments bt_target_sleep a=$arg1 b=$arg2 c=$arg3 d=$arg4 e=$arg5 f=$arg6' >$T/kprobe_events
         echo 1 >$T/events/kprobes/enable
         boottrace ktrace -m 'bt-targ*' -r call_store -- sh -c 'for ms in 3 1 0 2 5 4; do
             taskset $((1 << ms % 2)) sh -c "echo $ms >{CALL}"; done'
@@ -73,7 +73,7 @@ def test_the_list_and_the_states_work_with_plain_echo(vm):
         cd ktrace; modprobe bt_target; show() {{ echo $(grep -E '^(state|allocated|functions) ' status); }}
         address=$(awk '$3 == "bt_target_sleep" {{ print $1 }}' /proc/kallsyms)
         show; put state on; put state begin
-        echo "+0x$address +ksys_sync -never_added" >functions; cat functions
+        echo "+0x$address +wakeup_flusher_threads -never_added" >functions; sort functions
         echo clear $(printf %u 0x$address) >functions; echo install >state; echo 1 >{CALL}; show
         echo $$ >pid; echo begin >state; echo 2 >{CALL}; sh -c 'echo 3 >{CALL}'; echo halt >state; echo 4 >{CALL}
         echo -bt_target_sleep >functions; echo -panic >stop; echo begin >state; ls / >/dev/null; show
@@ -82,20 +82,20 @@ def test_the_list_and_the_states_work_with_plain_echo(vm):
     """)
     assert run.lines == [
         "state uninstalled allocated 0 functions 0", "Invalid argument", "Invalid argument",
-        "ksys_sync", "bt_target_sleep [bt_target]", "state halted allocated 1 functions 1",
+        "bt_target_sleep [bt_target]", "wakeup_flusher_threads", "state halted allocated 1 functions 1",
         "state on allocated 1 functions 0", "0x2", "state uninstalled allocated 0 functions 0"]
 
 
 def test_bad_requests_are_refused_with_their_cause(vm):
     run = vm("""
         set +e; try() { boottrace "$@" 2>&1 | head -n 1; }
-        try ktrace -a ksys_sync -a 'no_such_*' -B; cat ktrace/functions
+        try ktrace -a wakeup_flusher_threads -a 'no_such_*' -B; cat ktrace/functions
         try ktrace -m nothing; try ktrace -a jiffies; try count -a 'no_such_*' -- true
         try count --from name_show; try count --to a:b:c; try ktrace -A 2000000
         put ktrace/buffer_size 1048577; try branches; cat ktrace/count ktrace/branches
-        su nobody -c 'boottrace ktrace -a ksys_sync' 2>&1
+        su nobody -c 'boottrace ktrace -a wakeup_flusher_threads' 2>&1
         mount -t securityfs none /mnt; echo confidentiality >/mnt/lockdown
-        try ktrace -a ksys_sync; try count -- true; try branches -b; try ktrace --dump
+        try ktrace -a wakeup_flusher_threads; try count -- true; try branches -b; try ktrace --dump
     """)
     causes = ["no_such_* matches no function", "nothing:* matches no function", "jiffies matches no function",
               "no_such_* matches no function", "is ambiguous", "is not NAME", "2000000 is not in 1..=1048576",
@@ -105,14 +105,14 @@ def test_bad_requests_are_refused_with_their_cause(vm):
 
 def test_records_keep_their_names_when_their_module_goes(vm):
     run = vm(f"""
-        modprobe bt_target; boottrace ktrace -m bt_target -a ksys_sync -B; boottrace count --from boot
+        modprobe bt_target; boottrace ktrace -m bt_target -a wakeup_flusher_threads -B; boottrace count --from boot
         echo 0 3 >{CALL}; rmmod bt_target; cat ktrace/functions
         modprobe boottrace_sample_c; modprobe bt_target; echo 0 2 >{CALL}; rmmod bt_target; modprobe bt_slowfs; sync
         boottrace ktrace --dump --json >$OUT/calls; boottrace count --claim --json >$OUT/count
     """)
-    assert run.lines[1:] == ["ksys_sync"]
+    assert run.lines[1:] == ["wakeup_flusher_threads"]
     calls, count = run.json("calls"), run.json("count")
-    assert [call["function"] for call in calls] == ["call_store", *["bt_target_sleep"] * 3, "ksys_sync"]
+    assert [call["function"] for call in calls] == ["call_store", *["bt_target_sleep"] * 3, "wakeup_flusher_threads"]
     assert re.fullmatch(r"call_store\+0x\w+ \[bt_target\]", calls[1]["caller"])
     # The second load's init function makes one more call.
     assert named(count["functions"], "bt_target_sleep", module="bt_target")[0]["calls"] == 6
@@ -163,6 +163,7 @@ def test_modules_cpus_and_rmmod_are_safe_while_everything_is_traced(vm):
     assert run.json("status")["functions"] == pytest.approx(int(run.lines[1]), rel=0.02)
 
 
+@pytest.mark.debian
 def test_a_count_armed_for_the_next_boot_agrees_with_its_timeline(vm):
     run = vm("""
         if [ $BOOT = 1 ]; then

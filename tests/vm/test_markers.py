@@ -1,3 +1,5 @@
+import pytest
+
 from guest import events_of, tables
 
 
@@ -35,6 +37,7 @@ def test_the_log_has_milestones_deltas_and_a_total(vm):
     assert f"Total measured time: {boot[-1].msecs - boot[0].msecs} msecs\n" in run["log"]
 
 
+@pytest.mark.debian
 def test_a_row_shows_what_the_writers_children_cost(vm):
     run = vm("""
         echo "cost:start" >boottrace

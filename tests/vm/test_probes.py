@@ -6,19 +6,19 @@ CALL = "/sys/kernel/bt_target/call"
 def test_a_probe_records_entry_return_duration_and_value(vm):
     run = vm(f"""
         sleep 1; keep default /sys/kernel/debug/kprobes/list
-        modprobe bt_target; echo "+bt_target_sleep +ksys_sync" >probes
+        modprobe bt_target; echo "+bt_target_sleep +wakeup_flusher_threads" >probes
         echo 200 >{CALL}; sync
         keep probes; keep kprobes /sys/kernel/debug/kprobes/list
         echo -bt_target_sleep >probes; echo 1 >{CALL}
         keep after $K/probes; keep log; keep events /proc/boottrace/events
     """)
     assert run["default"] == ""
-    assert run["probes"] == "bt_target_sleep armed\nksys_sync armed\n"
+    assert run["probes"] == "bt_target_sleep armed\nwakeup_flusher_threads armed\n"
     assert " r  bt_target_sleep+0x" in run["kprobes"] and "DISABLED" not in run["kprobes"]
-    assert run["after"] == "ksys_sync armed\n"
+    assert run["after"] == "wakeup_flusher_threads armed\n"
     boot = tables(run["log"])[0]
     assert events_of(boot, "script") == ["bt_target_sleep start", "bt_target_sleep done"]
-    assert events_of(boot, "sync") == ["ksys_sync start", "ksys_sync done"]
+    assert events_of(boot, "sync") == ["wakeup_flusher_threads start", "wakeup_flusher_threads done"]
     call, done = [event for event in run.events() if event.get("function") == "bt_target_sleep"]
     assert done["value"] == "1200" and int(done["ns"]) == done["time"] - call["time"] >= 200e6
 
@@ -40,18 +40,19 @@ def test_a_probe_waits_for_its_module_and_comes_back(vm):
 
 def test_bad_probes_are_refused_with_a_cause_and_change_nothing(vm):
     run = vm("""
-        sleep 1; modprobe bt_target; echo +ksys_sync >probes
+        sleep 1; modprobe bt_target; echo +wakeup_flusher_threads >probes
         put probes +no_such_function; put probes +bt_target:no_such_function; put probes +name_show
-        put probes +exc_int3; put probes +jiffies; put probes ' -msleep'; put probes +boottrace:bt_here
-        put probes ' -ksys_sync +msleep +no_such_function'
+        put probes +kprobe_fault_handler; put probes +jiffies; put probes ' -msleep'; put probes +boottrace:bt_here
+        put probes ' -wakeup_flusher_threads +msleep +no_such_function'
         cat probes; wc -l </sys/kernel/debug/kprobes/list
         echo confidentiality >/tmp/mode; mount -t securityfs none /mnt; cat /tmp/mode >/mnt/lockdown; put probes +msleep
         dmesg >$OUT/dmesg
     """)
     unknown, invalid = "No such file or directory", "Invalid argument"
     assert run.lines == [unknown, unknown, "Cannot assign requested address", invalid, invalid, unknown, invalid,
-                         unknown, "ksys_sync armed", "1", "Operation not permitted"]
-    for cause in ("name_show is ambiguous", "exc_int3 cannot be probed", "msleep is not in the list", "locked down"):
+                         unknown, "wakeup_flusher_threads armed", "1", "Operation not permitted"]
+    for cause in ("name_show is ambiguous", "kprobe_fault_handler cannot be probed", "msleep is not in the list",
+                  "locked down"):
         assert cause in run["dmesg"]
 
 

@@ -1,10 +1,9 @@
 import re
 import shutil
-import subprocess
 
 import pytest
 
-from guest import CHECKOUT, agrees, named
+from guest import DEBUG, agrees, kernel, named
 
 RESERVED = "reserve_mem=4M:32M:boottrace nokaslr"
 LAST_BOOT = """
@@ -22,6 +21,7 @@ def slowest(run):
     return run.printed()[run.printed().index("slowest:") + 1:]
 
 
+@pytest.mark.debian
 def test_services_and_unmounts_survive_a_power_off_with_no_set_up(vm):
     run = vm(LAST_BOOT + """
         modprobe bt_slowfs unmount_ms=5000; mkdir /mnt/slow; mount -t slowfs none /mnt/slow
@@ -46,6 +46,7 @@ def test_services_and_unmounts_survive_a_power_off_with_no_set_up(vm):
         assert any(culprit in line for line in slowest(run)[:5])
 
 
+@pytest.mark.debian
 def test_a_90_second_stop_job_on_a_busy_system_costs_no_later_device(vm):
     run = vm(LAST_BOOT + """
         modprobe bt_faults shutdown_ms=2000; useradd -m user
@@ -68,6 +69,7 @@ def test_a_90_second_stop_job_on_a_busy_system_costs_no_later_device(vm):
 def test_any_init_gets_its_signals_syncs_and_devices_traced(vm):
     run = vm(LAST_BOOT + """
         modprobe bt_faults shutdown_ms=2000; modprobe bt_slowfs; mount -t slowfs none /mnt
+        find /sys/devices -name uevent | wc -l
         (trap '' TERM; cd /mnt; exec sleep 99) &
         echo >shuttrace; echo 2500 >/sys/module/bt_slowfs/parameters/sync_ms; sync
     """, "--boots=2", append=f"quiet {RESERVED}", cpus=2)
@@ -75,7 +77,8 @@ def test_any_init_gets_its_signals_syncs_and_devices_traced(vm):
     agrees(named(blame, "/mnt (slowfs)", kind="sync")[:1], run.truth("sync"))
     agrees(named(run.json("path"), "bt-stuck (bt_stuck)", kind="device"), run.truth("shutdown"))
     assert named(blame, "", kind="stop")[0]["detail"].startswith("ignored SIGTERM, and was killed after")
-    assert len(named(blame, "", kind="device")) > 200 and named(blame, "syscore_shutdown", kind="stage")
+    assert len(named(blame, "", kind="device")) == pytest.approx(int(run.output), rel=0.05)
+    named(blame, "syscore_shutdown", kind="stage")
     assert re.fullmatch(r"  2\.\d{3} s  sync of all file systems", slowest(run)[0])
     assert any(re.fullmatch(r"  2\.\d{3} s  shutdown of device bt-stuck \(driver bt_stuck\)", line)
                for line in slowest(run))
@@ -131,15 +134,15 @@ def test_a_panic_during_boot_is_recovered_and_survives_a_reload(vm):
     named(ending["in_progress"], "bt-slow (bt_slow)")
 
 
+@pytest.mark.x86
 def test_a_kexec_is_a_shutdown_like_any_other(vm, tmp_path):
     (tmp_path / "overlay").mkdir()
-    kernel = subprocess.run([CHECKOUT / "scripts/stock-kernel"], capture_output=True, text=True).stdout.strip()
-    shutil.copy(f"{kernel}/vmlinuz", tmp_path / "overlay")
+    shutil.copy(kernel() / "vmlinuz", tmp_path / "overlay")
     run = vm(LAST_BOOT + """
         modprobe bt_faults shutdown_ms=2000; cd /
         find . -xdev ! -name vmlinuz ! -name '*.ko.xz' ! -name next | cpio -o -H newc >/tmp/next 2>/dev/null
         kexec /vmlinuz /tmp/next "$(cat /proc/cmdline)"
-    """, "--boots=2", f"--overlay={tmp_path}/overlay", append=f"quiet {RESERVED}")
+    """, "--boots=2", f"--overlay={tmp_path}/overlay", append=f"quiet {RESERVED}", quick=False)
     assert "bt-stuck" in slowest(run)[0] and "a clean kexec" in run["report.txt"]
     agrees(named(run.json("blame"), "bt-stuck", kind="device"), run.truth("shutdown"))
 
@@ -161,12 +164,13 @@ def test_nothing_is_recovered_without_a_region_and_the_reason_is_given(vm):
     assert run.lines[4] == "2"
 
 
-def test_twenty_ordinary_reboots_raise_no_stall_and_each_finds_the_one_before(vm):
+def test_ordinary_reboots_raise_no_stall_and_each_finds_the_one_before(vm):
+    boots = 3 if DEBUG else 20
     run = vm("""
         tr -d - </proc/sys/kernel/random/boot_id >$OUT/id.$BOOT; keep previous.$BOOT /proc/boottrace/previous
-    """, "--boots=20", append=f"quiet {RESERVED}")
-    assert "stall" not in run.console and run.console.count("kernel stops") == 20
+    """, f"--boots={boots}", append=f"quiet {RESERVED}")
+    assert "stall" not in run.console and run.console.count("kernel stops") == boots
     assert "nothing recovered: the reserved memory holds no trace" in run["previous.1"]
-    for boot in range(2, 21):
+    for boot in range(2, boots + 1):
         previous = run[f"previous.{boot}"]
         assert f"boot_id={run[f'id.{boot - 1}'].strip()} " in previous and '"damaged_records" count=0' in previous

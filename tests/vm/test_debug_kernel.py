@@ -1,0 +1,46 @@
+import os
+import re
+
+import pytest
+
+pytestmark = pytest.mark.debug_kernel
+
+# A load makes some 1,600 allocations, so the suite tries a sample. ALLOCATION_STEP=1 tries every one.
+STEP = int(os.environ.get("ALLOCATION_STEP", 37))
+# The kernel warns, and goes on, when it has no memory for its own part of an fprobe.
+KERNELS_OWN = r"WARNING: kernel/trace/(fprobe|ftrace|fgraph)\.c"
+
+
+@pytest.mark.parametrize("bug, report", [
+    ("use-after-free", "BUG: KASAN: slab-use-after-free"), ("lock-order", "WARNING: possible circular locking"),
+    ("atomic-sleep", "BUG: sleeping function called from invalid context"),
+    ("leak", "BUG: kmemleak: unreferenced object")])
+def test_a_planted_bug_fails_the_guest(vm, bug, report):
+    assert report in vm(f"modprobe bt_bugs bug={bug}", "--no-load", status=125).errors.splitlines()[0]
+
+
+@pytest.mark.parametrize("half", [0, 1])
+def test_a_failed_allocation_at_load_is_clean_and_leaks_nothing(vm, half):
+    run = vm(rf"""
+        cd /sys/kernel/debug; P=/sys/module/bt_no_memory/parameters; module=$(modinfo -n boottrace)
+        for kind in failslab fail_page_alloc; do echo N >$kind/ignore-gfp-wait; echo 0 >$kind/verbose; done
+        echo 0 >fail_page_alloc/min-order; echo N >fail_page_alloc/ignore-gfp-highmem
+        modprobe bt_no_memory
+        # kmemleak finds the rest, once the script has ended.
+        hooks() {{ cat kprobes/list ../tracing/enabled_functions | wc -l; }}
+        for nth in $(seq {1 + half * STEP} {2 * STEP} 9999); do
+            echo $nth >$P/nth
+            # busybox's insmod would try again.
+            if load $module probes=do_init_module; then
+                cat $K/stats /proc/boottrace/events >/dev/null; echo loaded; rmmod boottrace
+            fi
+            if [ -e $K -o -e /proc/boottrace -o -e /sys/module/boottrace ]; then exit 1; fi
+            grep -q Y $P/reached || break
+        done
+        echo $nth; hooks
+    """, "--no-load", "--timeout=3000", f"--tolerate={KERNELS_OWN}", append="reserve_mem=4M:32M:boottrace")
+    *outcomes, allocations, hooks = run.lines
+    print(f"{allocations} allocations: {len(outcomes)} tried, {outcomes.count('loaded')} survived")
+    assert 100 < int(allocations) < 9000 and hooks == "0"
+    assert set(outcomes) == {"loaded", "Cannot allocate memory"}, set(outcomes)
+    assert not re.search(r"kmemleak: .*disabled", run.console)

@@ -1,0 +1,51 @@
+"""What a machine comes back from without a new kernel."""
+
+import pytest
+
+from guest import agrees, events_of, named, tables
+
+
+@pytest.mark.x86
+def test_a_suspend_takes_no_time_and_raises_no_stall(vm):
+    run = vm("""
+        echo 6 >stall_timeout; modprobe bt_target; echo +bt_target_sleep >probes
+        stamp() { echo "t:$1" >boottrace; echo $(cut -d' ' -f1 /proc/uptime); }
+        stamp before
+        echo +8 >/sys/class/rtc/rtc0/wakealarm; echo deep >/sys/power/mem_sleep; echo mem >/sys/power/state
+        stamp after
+        echo 200 >/sys/kernel/bt_target/call; planted-slow
+        echo 2 >stall_timeout; taskset 2 modprobe bt_faults probe_ms=3000
+        keep log; boottrace --json >$OUT/report; boottrace blame --json >$OUT/blame
+        boottrace critical-path --json >$OUT/path; cat phase
+    """, append="quiet", cpus=2)
+    boot, report = tables(run["log"])[0], run.json("report")
+    before, after = [row.msecs for row in boot if row.process == "t"]
+    # The uptime goes on during a suspend, and the trace's clock does not.
+    asleep = float(run.lines[1]) - float(run.lines[0]) - (after - before) / 1000
+    assert before < after and asleep > 3 and run.lines[2] == "boot" and "kernel stops" in run.console
+    assert events_of(boot, "script") == ["bt_target_sleep start", "bt_target_sleep done"]
+    agrees(named(run.json("blame"), "bt-slow (bt_slow)", kind="probe"), run.truth("probe"))
+    assert [stall["name"] for stall in report["stalls"]] == ["bt-slow (bt_slow)"] and report["losses"] == []
+    assert named(run.json("path"), "sleep in /usr/bin/planted-slow", on="a timer")[0]["ms"] >= 2990
+
+
+@pytest.mark.debian
+def test_a_soft_reboot_is_explained_and_stays_out_of_the_boot_and_the_shutdown(vm):
+    run = vm("""
+        case $BOOT in
+        1)  boottrace --json >/var/tmp/before
+            systemd-run -q -u slow -p Type=oneshot -p RemainAfterExit=yes -p ExecStop=/usr/bin/planted-stop true
+            systemctl soft-reboot; sleep 999 ;;
+        2)  cat phase; cp /var/tmp/before $OUT; boottrace >$OUT/after.txt; boottrace --json >$OUT/after
+            boottrace critical-path --shutdown --json >$OUT/path; boottrace list --json >$OUT/list ;;
+        3)  boottrace -b -1 --json >$OUT/last; boottrace blame --all --shutdown -b -1 --json >$OUT/blame
+            cp /var/lib/boottrace/*.trace $OUT ;;
+        esac
+    """, "--guest=debian", "--boots=3", append="quiet")
+    before, after, last = (run.json(name) for name in ("before", "after", "last"))
+    assert run.lines == ["run"] and "\nSoft reboot: " in run["after.txt"] and len(run.json("list")) == 1
+    assert before["boot"]["ms"] == after["boot"]["ms"] == last["boot"]["ms"]
+    assert after["soft_reboot"] and after["shutdown"]["complete"] and after["stalls"] == []
+    assert named(run.json("path"), "sleep in /usr/bin/planted-stop", unit="slow.service", on="a timer")[0]["ms"] > 4990
+    assert not last["soft_reboot"] and not [row for row in run.json("blame") if "planted-stop" in row["name"]]
+    assert max(row["ms"] for row in run.json("blame")) <= last["shutdown"]["ms"] < after["shutdown"]["ms"]
