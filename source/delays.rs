@@ -8,7 +8,7 @@ use crate::kind::Kind;
 use crate::recorder::{tracing_kernel, Recorder};
 use crate::room::{Phase, Room};
 use crate::sys::function::{self, FunctionHooks, Lookups, MountAction, Note};
-use crate::sys::object::{NewMount, Path};
+use crate::sys::object::{MountPoint, NewMount};
 use crate::sys::{symbol, task::Here};
 use kernel::{prelude::*, sync::Arc};
 
@@ -43,7 +43,7 @@ impl Delays {
 }
 
 impl function::OnMount for Delays {
-    fn mount(&self, target: Path<'_>, file_system: &[u8], action: MountAction) -> Note {
+    fn mount(&self, target: MountPoint<'_>, file_system: &[u8], action: MountAction) -> Note {
         (action == MountAction::New).then(|| self.begin(Kind::Mount, file_system, target.text(&mut [0; 256])))?
     }
 }

@@ -8,7 +8,7 @@ use crate::kind::Kind;
 use crate::recorder::{Recorder, Table};
 use crate::room::Phase;
 use crate::sys::function::{self, FunctionHooks, Lookups, MountAction, Note};
-use crate::sys::object::{Path, Remount, SuperBlock};
+use crate::sys::object::{MountPoint, Remount, SuperBlock};
 use crate::sys::{memory::Words, task::Here};
 use crate::table::{Found, WhenFull};
 use kernel::{prelude::*, sync::Arc};
@@ -75,7 +75,7 @@ impl FileSystems {
 }
 
 impl function::OnUnmount for FileSystems {
-    fn unmount(&self, target: Path<'_>) -> Note {
+    fn unmount(&self, target: MountPoint<'_>) -> Note {
         let buffer = &mut [0; 256];
         let text = target.text(buffer);
         self.remember(target.super_block(), text);
@@ -93,7 +93,7 @@ impl function::OnRelease for FileSystems {
 }
 
 impl function::OnMount for FileSystems {
-    fn mount(&self, target: Path<'_>, _: &[u8], action: MountAction) -> Note {
+    fn mount(&self, target: MountPoint<'_>, _: &[u8], action: MountAction) -> Note {
         if action == MountAction::Remount {
             self.remember(target.super_block(), target.text(&mut [0; 256]));
         }

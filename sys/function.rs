@@ -4,7 +4,7 @@
 //!
 //! A set of them is one fprobe, which costs less to register than a single kprobe does.
 
-use super::object::{Device, Driver, Format, NewMount, Path, Remount, SuperBlock};
+use super::object::{Device, Driver, Format, MountPoint, NewMount, Path, Remount, SuperBlock};
 use super::registration::{Callback, Registration};
 use super::{c_text, kretprobe, symbol};
 use core::ops::Range;
@@ -113,9 +113,9 @@ functions! {
         request_firmware = c"_request_firmware", takes [_, file, device, _]
             => (c_text(file.cast()), (!device.is_null()).then(|| Device::new(device)));
     }
-    OnMount::mount(target: Path<'_>, file_system: &[u8], action: MountAction) {
+    OnMount::mount(target: MountPoint<'_>, file_system: &[u8], action: MountAction) {
         path_mount = c"path_mount", takes [_, target, file_system, flags]
-            => (Path::new(target), c_text(file_system.cast()), mount_action(flags as usize));
+            => (MountPoint(Path::new(target), 1), c_text(file_system.cast()), mount_action(flags as usize));
     }
     /// Also reached through fsopen(2), where the mount point is not known yet.
     OnNewSuperBlock::new_super_block(mount: NewMount<'_>) {
@@ -131,8 +131,8 @@ functions! {
         msleep_interruptible = c"msleep_interruptible", takes _ => ();
         usleep_range = c"usleep_range_state", takes _ => ();
     }
-    OnUnmount::unmount(target: Path<'_>) {
-        path_umount = c"path_umount", takes [target, ..] => (Path::new(target));
+    OnUnmount::unmount(target: MountPoint<'_>) {
+        path_umount = c"path_umount", takes [target, ..] => (MountPoint(Path::new(target), 0));
     }
     /// For a file system's last user, this is the slow part of an unmount.
     OnRelease::release(super_block: SuperBlock<'_>) {

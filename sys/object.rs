@@ -16,6 +16,8 @@ extern "C" {
     fn bt_device_of_lock(lock: Raw) -> Raw;
     fn bt_format(format: Raw, buffer: *mut u8, size: usize) -> c_int;
     fn bt_path_text(path: Raw, buffer: *mut u8, size: usize) -> *const c_char;
+    fn bt_syscall_argument(index: usize) -> usize;
+    fn bt_user_byte(address: usize) -> u8;
     fn bt_path_super(path: Raw) -> Raw;
     fn bt_super_id(super_block: Raw) -> *const c_char;
     fn bt_super_device(super_block: Raw) -> u32;
@@ -86,15 +88,32 @@ impl Format<'_> {
     }
 }
 
-impl<'a> Path<'a> {
+/// The target of a mount(2) or an umount(2) that is in progress, and which of the call's arguments named it.
+#[derive(Clone, Copy)]
+pub(crate) struct MountPoint<'a>(pub(super) Path<'a>, pub(super) usize);
+
+impl<'a> MountPoint<'a> {
     pub(crate) fn text(self, buffer: &mut PathBuffer) -> &[u8] {
+        if cfg!(CONFIG_PREEMPT_RT) {
+            return self.as_given(buffer);
+        }
         // SAFETY: The path is valid, and the result is an error or a C string in the buffer.
-        unsafe { path_text(bt_path_text(self.0, buffer.as_mut_ptr(), buffer.len())) }
+        unsafe { path_text(bt_path_text(self.0 .0, buffer.as_mut_ptr(), buffer.len())) }
+    }
+
+    /// The caller's own words. With `PREEMPT_RT`, `d_path` sleeps if another mount is in progress, and a hook must not.
+    fn as_given(self, buffer: &mut PathBuffer) -> &[u8] {
+        // SAFETY: It has no preconditions.
+        let start = unsafe { bt_syscall_argument(self.1) };
+        // SAFETY: It checks the address, and gives 0 for one that cannot be read at once.
+        let bytes = (0..).map(|offset| unsafe { bt_user_byte(start.wrapping_add(offset)) });
+        let length = buffer.iter_mut().zip(bytes.take_while(|&byte| byte != 0)).map(|(to, byte)| *to = byte).count();
+        buffer.get(..length).unwrap_or_default()
     }
 
     pub(crate) fn super_block(self) -> SuperBlock<'a> {
-        // SAFETY: A path keeps its mount, and so its super block, alive.
-        unsafe { SuperBlock::new(bt_path_super(self.0)) }
+        // SAFETY: A path holds its mount, and the mount its super block.
+        unsafe { SuperBlock::new(bt_path_super(self.0 .0)) }
     }
 }
 

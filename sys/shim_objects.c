@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Reads the kernel's objects for the wrappers in sys/. */
 #include <asm/irq_regs.h>
+#include <asm/syscall.h>
 #include <linux/binfmts.h>
 #include <linux/cgroup.h>
 #include <linux/device.h>
@@ -15,7 +16,9 @@
 #include <linux/pid_namespace.h>
 #include <linux/sched/clock.h>
 #include <linux/sched/signal.h>
+#include <linux/sched/task_stack.h>
 #include <linux/stacktrace.h>
+#include <linux/uaccess.h>
 #include <uapi/linux/mount.h>
 
 #include "shim.h"
@@ -102,6 +105,21 @@ SHIM(unsigned int, bt_stack, struct task_struct *task, unsigned long *frames, un
 #else
 	return 0;
 #endif
+}
+
+SHIM(unsigned long, bt_syscall_argument, size_t index)
+{
+	unsigned long arguments[6];
+
+	syscall_get_arguments(current, task_pt_regs(current), arguments);
+	return index < ARRAY_SIZE(arguments) ? arguments[index] : 0;
+}
+
+SHIM(u8, bt_user_byte, const u8 __user *address)
+{
+	u8 byte;
+
+	return copy_from_user_nofault(&byte, address, 1) ? 0 : byte;
 }
 
 /* Devices */
