@@ -60,8 +60,8 @@ def test_each_kernel_gets_the_module_or_the_reason_and_is_installed_either_way(i
     assert "will not be traced" not in inside(f"{install} --reinstall linux-headers-{release}")
     assert has_module(release) and inside("dkms status").strip().endswith(": installed")
     assert inside(f"modinfo -k {release} -F signer boottrace").strip() == "DKMS module signing key"
-    # It asks the kernel for the same symbols, in the same versions, as the module that the guests load.
-    built, prebuilt = (inside(f"modprobe --dump-modversions {module} | sort") for module in (
+    # It asks for the same symbols as the module that the guests load. Rust's names hold a hash of their crate.
+    built, prebuilt = (inside(f"xz -dcf {module} >/module.ko; nm -u /module.ko") for module in (
         f"$(modinfo -k {release} -n boottrace)",
         "$(dpkg-deb -x /debs/boottrace-module-*.deb /prebuilt; find /prebuilt -name '*.ko')"))
     assert built == prebuilt and len(built.splitlines()) > 100

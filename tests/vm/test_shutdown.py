@@ -77,7 +77,7 @@ def test_any_init_gets_its_signals_syncs_and_devices_traced(vm):
     agrees(named(blame, "/mnt (slowfs)", kind="sync")[:1], run.truth("sync"))
     agrees(named(run.json("path"), "bt-stuck (bt_stuck)", kind="device"), run.truth("shutdown"))
     assert named(blame, "", kind="stop")[0]["detail"].startswith("ignored SIGTERM, and was killed after")
-    assert len(named(blame, "", kind="device")) == pytest.approx(int(run.output), rel=0.05)
+    assert len(named(blame, "", kind="device")) == pytest.approx(int(run.lines[0]), rel=0.05)
     named(blame, "syscore_shutdown", kind="stage")
     assert re.fullmatch(r"  2\.\d{3} s  sync of all file systems", slowest(run)[0])
     assert any(re.fullmatch(r"  2\.\d{3} s  shutdown of device bt-stuck \(driver bt_stuck\)", line)
