@@ -138,7 +138,8 @@ static void reload_target(unsigned int *seed)
 {
 	run("modprobe bt_target");
 	put("/sys/kernel/bt_target/call", "%ld 20", rand_r(seed) % 20);
-	run("rmmod bt_target");
+	/* The kernel holds a module for a moment while it registers a probe in it. */
+	run("for try in $(seq 50); do rmmod bt_target 2>/dev/null && exit; sleep 0.1; done; rmmod bt_target");
 	target_unloads++;
 	pause_up_to(seed, 1000);
 }
