@@ -87,7 +87,8 @@ def parse() -> Options:
     add("--no-load", action="store_true", help="leave boottrace.ko unloaded")
     add("--bare", action="store_true", help="leave all of boottrace out of the Debian guest, to try its packages")
     add("--quick", action="store_true",
-        help="start sooner: the kernel is unpacked on the host, and the busybox guest gets none of its modules")
+        help="start sooner: the kernel is unpacked on the host, and the busybox guest gets none of its modules; "
+             "such a guest cannot resume from a suspend")
     add("--expect", choices=["panic", "hang"], help="that ending is a success, and its absence a failure")
     add("--tolerate", metavar="REGEX", type=re.compile, help="a kernel warning that matches does not fail the guest")
     add("--overlay", metavar="DIR", type=directory, action="append", default=[],

@@ -17,7 +17,7 @@ def test_a_suspend_takes_no_time_and_raises_no_stall(vm):
         echo 2 >stall_timeout; taskset 2 modprobe bt_faults probe_ms=3000
         keep log; boottrace --json >$OUT/report; boottrace blame --json >$OUT/blame
         boottrace critical-path --json >$OUT/path; cat phase
-    """, append="quiet", cpus=2)
+    """, append="quiet", cpus=2, quick=False)
     boot, report = tables(run["log"])[0], run.json("report")
     before, after = [row.msecs for row in boot if row.process == "t"]
     # The uptime goes on during a suspend, and the trace's clock does not.
