@@ -16,7 +16,8 @@ KERNELS_OWN = r"WARNING: kernel/trace/(fprobe|ftrace|fgraph)\.c"
     ("atomic-sleep", "BUG: sleeping function called from invalid context"),
     ("leak", "BUG: kmemleak: unreferenced object")])
 def test_a_planted_bug_fails_the_guest(vm, bug, report):
-    assert report in vm(f"modprobe bt_bugs bug={bug}", "--no-load", status=125).errors.splitlines()[0]
+    errors = vm(f"modprobe bt_bugs bug={bug}", "--no-load", status=125).errors
+    assert re.search(f"the kernel reported: .*{report}", errors)
 
 
 @pytest.mark.parametrize("half", [0, 1])
