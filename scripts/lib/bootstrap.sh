@@ -25,7 +25,8 @@ bootstrap() {
 	local dir=$1 packages=$2 mirror
 	shift 2
 	[ -z "${BOOTTRACE_IN_SDK:-}" ] || die "a Debian tree cannot be made from inside the SDK." "Run \`scripts/guest-root\` outside it first."
-	install_host_packages
+	# Trees are made side by side, and apt refuses to run twice at once.
+	(flock 8; install_host_packages) 8>"$CACHE/host-packages.lock"
 	mirror=$(host_mirror)
 	# Ask for the password here, where the prompt can be seen.
 	as_root true
@@ -33,7 +34,7 @@ bootstrap() {
 	logged "$dir.log" as_root env "http_proxy=${http_proxy:-}" mmdebstrap --mode=root --variant=apt --format=tar \
 		--keyring=/usr/share/keyrings/debian-archive-keyring.gpg --include="${packages//[[:space:]]/,}" \
 		--dpkgopt='path-exclude=/usr/share/doc/*' --dpkgopt='path-exclude=/usr/share/locale/*' \
-		--customize-hook='rm -f "$1/etc/hostname"' \
+		--dpkgopt=force-unsafe-io --customize-hook='rm -f "$1/etc/hostname"' \
 		"$@" "$SUITE" "$dir/tree.tar" ${mirror:+"$mirror"} </dev/null ||
 		die "could not install Debian $SUITE; the full log is $dir.log." \
 			"If it names a missing key, install a newer debian-archive-keyring."
