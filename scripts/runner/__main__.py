@@ -8,6 +8,7 @@ from . import image, options
 from .host import GuestFailed
 from .qemu import Qemu
 from .run import Run
+from .snapshot import Snapshot
 
 
 def run_guest(chosen: options.Options) -> int:
@@ -17,9 +18,10 @@ def run_guest(chosen: options.Options) -> int:
     if chosen.console:
         chosen.console.write_bytes(b"")
     built = image.build(chosen)
+    snapshot = Snapshot(chosen.snapshots, chosen, built) if chosen.snapshots else None
     # The SDK shares /tmp with the host, and a socket's path must be short.
     with tempfile.TemporaryDirectory(prefix="boottrace-vm-", dir="/tmp") as work:
-        run = Run(chosen, Qemu(chosen, built, Path(work)))
+        run = Run(chosen, Qemu(chosen, built, Path(work), restoring=bool(snapshot and snapshot.exists)), snapshot)
         try:
             run.follow()
             return run.verdict()

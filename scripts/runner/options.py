@@ -25,6 +25,7 @@ class Options:
     no_load: bool
     bare: bool
     quick: bool
+    snapshots: Path | None
     expect: str | None
     tolerate: re.Pattern[str] | None
     overlay: list[Path]
@@ -89,6 +90,8 @@ def parse() -> Options:
     add("--quick", action="store_true",
         help="start sooner: the kernel is unpacked on the host, and the busybox guest gets none of its modules; "
              "such a guest cannot resume from a suspend")
+    add("--snapshots", metavar="DIR", type=directory,
+        help="keep the booted busybox guest in DIR, under /tmp, and start from there when it is needed again")
     add("--expect", choices=["panic", "hang"], help="that ending is a success, and its absence a failure")
     add("--tolerate", metavar="REGEX", type=re.compile, help="a kernel warning that matches does not fail the guest")
     add("--overlay", metavar="DIR", type=directory, action="append", default=[],
@@ -106,4 +109,6 @@ def parse() -> Options:
         parser.error("the Debian guest needs an x86-64 kernel of Debian's own")
     if (options.bare or options.initramfs == "dracut") and (options.guest != "debian" or options.diskless):
         parser.error("--bare and --initramfs are for --guest debian, with its disk")
+    if options.snapshots and (options.guest == "debian" or options.icount):
+        parser.error("--snapshots is for the busybox guest, without --icount")
     return options

@@ -89,7 +89,7 @@ class Channel:
 
 
 class Qemu:
-    def __init__(self, options: Options, image: Image, work: Path) -> None:
+    def __init__(self, options: Options, image: Image, work: Path, restoring: bool) -> None:
         self.guest = Channel(work / "guest")
         self.monitor = Channel(work / "monitor")
         for name in ("console", "output"):
@@ -97,17 +97,39 @@ class Qemu:
         self.console = (work / "console").open("rb")
         self.output = (work / "output").open("rb")
         quiet = subprocess.DEVNULL if options.script is not None else None
-        self.process = subprocess.Popen([str(SCRIPTS / "sdk"), *arguments(options, image, work)],
+        incoming = ["-incoming", "defer"] if restoring else []
+        self.process = subprocess.Popen([str(SCRIPTS / "sdk"), *arguments(options, image, work), *incoming],
                                         stdin=quiet, stdout=quiet, cwd=CHECKOUT)
         self.monitor.accept(self.process)
         self.guest.accept(self.process)
-        self.command("qmp_capabilities")
+        self.ask("qmp_capabilities")
 
-    def command(self, name: str) -> None:
-        self.monitor.socket.sendall(json.dumps({"execute": name}).encode())
+    def command(self, name: str, arguments: dict[str, object] | None = None) -> None:
+        self.monitor.socket.sendall(json.dumps({"execute": name, "arguments": arguments or {}}).encode())
+
+    def ask(self, name: str, arguments: dict[str, object] | None = None) -> dict[str, object]:
+        """Waits for the answer, and drops the events that come before it."""
+        self.command(name, arguments)
+        while True:
+            self.receive()
+            for message in map(json.loads, iter(self.monitor.line, b"")):
+                if "error" in message:
+                    raise GuestFailed(f"QEMU refused {name}: {message['error']['desc']}")
+                if "return" in message:
+                    return dict(message["return"])
+
+    def wait_for(self, status: str) -> None:
+        """Follows a migration until the guest is in that state."""
+        while self.ask("query-status")["status"] != status:
+            if failure := self.ask("query-migrate").get("error-desc"):
+                raise GuestFailed(f"QEMU could not save the guest: {failure}")
 
     def events(self) -> list[str]:
         """Waits a moment for messages, and returns the names of QEMU's own."""
+        self.receive()
+        return [json.loads(line).get("event", "") for line in iter(self.monitor.line, b"")]
+
+    def receive(self) -> None:
         time.sleep(0.02)
         for channel in (self.guest, self.monitor):
             while select.select([channel.socket], [], [], 0)[0]:
@@ -115,7 +137,6 @@ class Qemu:
                 if not received:
                     raise GuestFailed("QEMU ended")
                 channel.received += received
-        return [json.loads(line).get("event", "") for line in iter(self.monitor.line, b"")]
 
     def stop(self) -> None:
         try:

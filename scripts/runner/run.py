@@ -13,6 +13,7 @@ from pathlib import Path
 from .host import GuestFailed
 from .options import Options
 from .qemu import Qemu
+from .snapshot import Snapshot
 
 END_OF_SCRIPT = b"\0end of script\0"
 KERNEL_LINE = rb"^\[ *\d+\.\d+\](?:\[ *[TC]\d+\])? "
@@ -34,9 +35,10 @@ class Boot:
 
 
 class Run:
-    def __init__(self, options: Options, qemu: Qemu) -> None:
+    def __init__(self, options: Options, qemu: Qemu, snapshot: Snapshot | None) -> None:
         self.options = options
         self.qemu = qemu
+        self.snapshot = snapshot
         self.boots = [Boot(1)]
         self.hung = False
         self.held_output = b""
@@ -53,6 +55,9 @@ class Run:
     def follow(self) -> None:
         limit = self.options.timeout or (math.inf if self.options.script is None else 300 * self.options.boots)
         deadline = time.monotonic() + limit
+        if self.snapshot and self.snapshot.exists:
+            self.boot.console += self.snapshot.restore(self.qemu)
+            self.send_script()
         while time.monotonic() < deadline:
             events = self.qemu.events()
             self.read_ports()
@@ -75,6 +80,12 @@ class Run:
         sys.stdout.buffer.write(output[:len(output) - held])
         sys.stdout.buffer.flush()
 
+    def send_script(self) -> None:
+        script = self.options.script
+        self.boot.started = True
+        length = "shell" if script is None else len(script)
+        self.qemu.guest.socket.sendall(f"{self.boot.number} {length}\n".encode() + (script or b""))
+
     def talk(self) -> bool:
         """Answers scripts/guest/boottrace-vm. Returns whether the run goes on."""
         guest, script = self.qemu.guest, self.options.script
@@ -90,9 +101,12 @@ class Run:
                 # After a kexec, this is the first sign of the new boot.
                 if self.boot.started and not self.next_boot():
                     return False
-                self.boot.started = True
-                length = "shell" if script is None else len(script)
-                guest.socket.sendall(f"{self.boot.number} {length}\n".encode() + (script or b""))
+                if self.snapshot and not self.snapshot.exists and self.boot.number == 1:
+                    self.qemu.ask("stop")
+                    self.read_ports()
+                    self.snapshot.save(self.qemu, bytes(self.boot.console))
+                    self.qemu.ask("cont")
+                self.send_script()
             case [b"out", size]:
                 self.archive_length = int(size)
             case [b"status", status]:

@@ -1,3 +1,6 @@
+import os
+import tempfile
+
 import pytest
 
 from guest import run_guest
@@ -6,6 +9,14 @@ from guest import run_guest
 @pytest.fixture
 def vm(tmp_path):
     return lambda *arguments, **options: run_guest(tmp_path, *arguments, **options)
+
+
+def pytest_configure(config):
+    """The workers inherit one directory of booted guests."""
+    if not hasattr(config, "workerinput"):
+        snapshots = tempfile.TemporaryDirectory(prefix="boottrace-snapshots-")
+        config.add_cleanup(snapshots.cleanup)
+        os.environ["BOOTTRACE_SNAPSHOTS"] = snapshots.name
 
 
 def pytest_runtest_logreport(report):

@@ -19,6 +19,10 @@ ARM64 = os.environ.get("ARCH") == "arm64"
 # That kernel is several times slower, so tests that repeat a thing repeat it less often there.
 DEBUG = os.environ.get("FLAVOUR") == "debug"
 
+# Under emulation each unit costs half a second of every boot.
+UNUSED_UNITS = [*(f"modprobe@{module}.service" for module in ("configfs", "drm", "efi_pstore", "fuse")),
+                "dev-hugepages.mount", "dev-mqueue.mount", "sys-fs-fuse-connections.mount", "sys-kernel-config.mount"]
+
 # Every script starts in the knobs' directory, and stops at its first failing command.
 PRELUDE = r"""
 set -e
@@ -131,6 +135,14 @@ def ran_stale_code(console):
     return trap is not None and trap[1] != "cc"
 
 
+def shortcuts(options):
+    common = ["--quick", "--append=mitigations=off"]
+    if "--guest=debian" in options:
+        return [*common, *(f"--append=systemd.mask={unit}" for unit in UNUSED_UNITS)]
+    snapshots = "--icount" not in options and os.environ.get("BOOTTRACE_SNAPSHOTS")
+    return [*common, "--memory=384M", *([f"--snapshots={snapshots}"] if snapshots else [])]
+
+
 def run_guest(directory, script, *options, append="", cpus=1, status=0, fixtures=True, quick=True):
     directory = Path(tempfile.mkdtemp(dir=directory))
     (directory / "script").write_text(PRELUDE + script)
@@ -138,8 +150,7 @@ def run_guest(directory, script, *options, append="", cpus=1, status=0, fixtures
         options = (*(f"--module={CHECKOUT / path}" for path in ("tests/modules", "samples/c", "samples/rust")),
                    f"--overlay={CHECKOUT}/tests/faults", f"--overlay={programs()}", *options)
     if quick:
-        small = [] if "--guest=debian" in options else ["--memory=384M"]
-        options = ("--quick", "--append=mitigations=off", *small, *options)
+        options = (*shortcuts(options), *options)
     for _ in range(2):
         done = subprocess.run(
             [CHECKOUT / "scripts/vm", f"--cpus={cpus}", f"--append={append}", *map(str, options),

@@ -29,11 +29,13 @@ def test_a_failed_allocation_at_load_is_clean_and_leaks_nothing(vm, half):
         modprobe bt_no_memory
         # kmemleak finds the rest, once the script has ended.
         hooks() {{ cat kprobes/list ../tracing/enabled_functions | wc -l; }}
+        state() {{ echo $(hooks) $(grep -c ^skipped_ $K/stats) $(grep -c armed $K/probes); }}
+        load $module probes=do_init_module; state >$OUT/whole; rmmod boottrace
         for nth in $(seq {1 + half * STEP} {2 * STEP} 9999); do
             echo $nth >$P/nth
             # busybox's insmod would try again.
             if load $module probes=do_init_module; then
-                cat $K/stats /proc/boottrace/events >/dev/null; echo loaded; rmmod boottrace
+                cat $K/stats /proc/boottrace/events >/dev/null; echo loaded; state >>$OUT/survivors; rmmod boottrace
             fi
             if [ -e $K -o -e /proc/boottrace -o -e /sys/module/boottrace ]; then exit 1; fi
             grep -q Y $P/reached || break
@@ -44,4 +46,8 @@ def test_a_failed_allocation_at_load_is_clean_and_leaks_nothing(vm, half):
     print(f"{allocations} allocations: {len(outcomes)} tried, {outcomes.count('loaded')} survived")
     assert 100 < int(allocations) < 9000 and hooks == "0"
     assert set(outcomes) == {"loaded", "Cannot allocate memory"}, set(outcomes)
+    # A load that goes on without a hook must own up to it.
+    for survivor in run["survivors"].splitlines():
+        _, skipped, probes = survivor.split()
+        assert survivor == run["whole"].strip() or skipped != "0" or probes == "0", (survivor, run["whole"])
     assert not re.search(r"kmemleak: .*disabled", run.console)

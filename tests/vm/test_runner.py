@@ -7,6 +7,15 @@ def test_output_status_and_files_come_back_from_each_boot(vm, tmp_path):
     assert (run["1"], run["2"]) == ("1\n", "2\n")
 
 
+def test_a_second_guest_starts_from_the_snapshot_and_not_from_where_the_first_ended(vm, tmp_path):
+    (tmp_path / "snapshots").mkdir()
+    script = "grep -m1 'boottrace loaded' log; ls /tmp; touch /tmp/used"
+    first, second = (vm(script, f"--snapshots={tmp_path}/snapshots") for _ in range(2))
+    assert first.lines == second.lines and len(first.lines) == 1
+    assert first.console.partition("taints kernel")[:2] == second.console.partition("taints kernel")[:2]
+    assert "taints kernel" in second.console and "kernel stops" in second.console
+
+
 def test_a_panic_is_the_guests_failure(vm):
     run = vm("echo last words; echo c >/proc/sysrq-trigger", status=125)
     assert run.output == "last words\n" and "Kernel panic" in run.errors
