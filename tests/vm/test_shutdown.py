@@ -142,7 +142,8 @@ def test_a_kexec_is_a_shutdown_like_any_other(vm, tmp_path):
         modprobe bt_faults shutdown_ms=2000; cd /
         find . -xdev ! -name vmlinuz ! -name '*.ko.xz' ! -name next | cpio -o -H newc >/tmp/next 2>/dev/null
         kexec /vmlinuz /tmp/next "$(cat /proc/cmdline)"
-    """, "--boots=2", f"--overlay={tmp_path}/overlay", append=f"quiet {RESERVED}", quick=False)
+    """, "--boots=2", f"--overlay={tmp_path}/overlay", quick=False,
+             append="quiet reserve_mem=4M:256M:boottrace nokaslr")
     assert "bt-stuck" in slowest(run)[0] and "a clean kexec" in run["report.txt"]
     agrees(named(run.json("blame"), "bt-stuck", kind="device"), run.truth("shutdown"))
 
