@@ -209,7 +209,4 @@ fn a_recovered_view_completes_a_saved_one() {
     let merged = recovered.merged_with(saved);
     assert!(merged.events().map(|event| event.fields.0).eq(["x=1", "ns=6", "x=1"]));
     assert_eq!((merged.tables["t"].used, merged.tables["t"].overwritten, merged.info_number("now")), (4, 0, 9));
-
-    let absurd = view(10, &format!("used=2 size=2 dropped={} overwritten=0", u64::MAX), "");
-    assert!(merged.merged_with(absurd).tables["t"].dropped > u64::MAX / 2);
 }

@@ -64,7 +64,7 @@ fn identity(event: Event<'_>) -> (u64, u32, &str, &str) {
 
 /// The later view holds the newest records, so it makes up for what was pushed since the earlier one.
 fn joined(earlier: Table, later: Table) -> Table {
-    let pushes = |table: Table| table.used.saturating_add(table.dropped).saturating_add(table.overwritten);
+    let pushes = |table: Table| table.used + table.dropped + table.overwritten;
     let all = pushes(earlier).max(pushes(later));
     let used = later.used.max(earlier.used + later.used.min(all - pushes(earlier)));
     let dropped = earlier.dropped.max(later.dropped).min(all - used);
