@@ -34,7 +34,8 @@ pub(super) fn arm(
     lookups: &mut Lookups,
 ) -> Result<FunctionHooks<FileSystems>> {
     let record_words = event::words(3, 0, event::TEXT_MAX);
-    let mount_points = Table::new(Words::zeroed(Table::words_for(64, record_words))?, record_words, WhenFull::Wrap);
+    let words = skipped.unless("file_systems", Words::zeroed(Table::words_for(64, record_words))).ok_or(ENOMEM)?;
+    let mount_points = Table::new(words, record_words, WhenFull::Wrap);
     let hooks = [
         function::path_umount(),
         function::deactivate_super(),

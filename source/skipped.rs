@@ -47,15 +47,16 @@ impl Skipped {
         lookups: &mut Lookups,
     ) -> Result<FunctionHooks<T>> {
         let name = |hook: &'static CStr| hook.to_str().unwrap_or_default();
-        let mut located = KVec::new();
-        for hook in hooks {
-            if let Some(hook) = self.unless(name(hook.name), hook.locate(lookups)) {
-                located.push(hook, GFP_KERNEL)?;
+        let arm = || {
+            let mut located = KVec::new();
+            for hook in hooks {
+                if let Some(hook) = self.unless(name(hook.name), hook.locate(lookups)) {
+                    located.push(hook, GFP_KERNEL)?;
+                }
             }
-        }
-        FunctionHooks::new(handler, located).inspect_err(|&error| {
-            hooks.iter().for_each(|hook| _ = self.unless::<()>(name(hook.name), Err(error)));
-        })
+            FunctionHooks::new(handler, located)
+        };
+        arm().inspect_err(|&error| hooks.iter().for_each(|hook| _ = self.unless::<()>(name(hook.name), Err(error))))
     }
 
     pub(crate) fn for_each(&self, visit: impl FnMut(&str) -> fmt::Result) -> fmt::Result {
