@@ -5,7 +5,7 @@ import pytest
 
 pytestmark = pytest.mark.debug_kernel
 
-# A load makes some 1,600 allocations, so the suite tries a sample. ALLOCATION_STEP=1 tries every one.
+# A load makes some 1,500 allocations, so the suite tries a sample. ALLOCATION_STEP=1 tries every one.
 STEP = int(os.environ.get("ALLOCATION_STEP", 37))
 # The kernel warns, and goes on, when it has no memory for its own part of an fprobe.
 KERNELS_OWN = r"WARNING: kernel/trace/(fprobe|ftrace|fgraph)\.c"
