@@ -120,7 +120,12 @@ def test_the_time_before_the_module_can_be_opened(vm, option):
     if "initcall_debug" in option:
         truth = int(re.search(rf"initcall {INITCALL}\+.* after (\d+) usecs", run["dmesg"])[1]) / 1000
         assert slow["ms"] == truth == named(run.json("imported"), INITCALL)[0]["ms"]
-        named(run.json("blame"), "(serial", kind="probe")
+        # The log names a probe's driver from Linux 7.3 on.
+        probes = re.findall(r"probe of (\S+)(?: with driver (.+))? returned \S+ after (\d+) usecs",
+                            run["dmesg"].split("as init process")[0])
+        device, driver, length = max(probes, key=lambda probe: int(probe[2]))
+        name = f"{device} ({driver})" if driver else device
+        named(run.json("blame"), name, kind="probe", ms=int(length) / 1000)
 
 
 def test_hooks_that_cannot_be_armed_are_listed(vm):
