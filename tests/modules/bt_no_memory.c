@@ -1,5 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Makes one allocation of a module's init function fail. The loader's own are left alone. */
+/*
+ * Makes allocations fail: the `nth` of a module's init function, not counting the loader's own,
+ * or the first of every call to the function `within`.
+ */
+#include <linux/kprobes.h>
 #include <linux/module.h>
 #include <linux/sched.h>
 
@@ -21,11 +25,31 @@ static int module_changed(struct notifier_block *block, unsigned long state, voi
 
 static struct notifier_block notifier = { .notifier_call = module_changed, .priority = INT_MIN };
 
+static int entered(struct kprobe *probe, struct pt_regs *registers)
+{
+	current->fail_nth = 1;
+	return 0;
+}
+
+static struct kprobe probe = { .pre_handler = entered };
+static char *within;
+module_param(within, charp, 0444);
+
 static int __init no_memory_init(void)
 {
-	return register_module_notifier(&notifier);
+	probe.symbol_name = within;
+	return within ? register_kprobe(&probe) : register_module_notifier(&notifier);
 }
 module_init(no_memory_init);
+
+static void __exit no_memory_exit(void)
+{
+	if (within)
+		unregister_kprobe(&probe);
+	else
+		unregister_module_notifier(&notifier);
+}
+module_exit(no_memory_exit);
 
 MODULE_DESCRIPTION("Failing allocations, for boottrace's tests");
 MODULE_LICENSE("GPL");

@@ -9,6 +9,11 @@ pytestmark = pytest.mark.debug_kernel
 STEP = int(os.environ.get("ALLOCATION_STEP", 37))
 # The kernel warns, and goes on, when it has no memory for its own part of an fprobe.
 KERNELS_OWN = r"WARNING: kernel/trace/(fprobe|ftrace|fgraph)\.c"
+ANY_ALLOCATION_MAY_FAIL = """
+    cd /sys/kernel/debug
+    for kind in failslab fail_page_alloc; do echo N >$kind/ignore-gfp-wait; echo 0 >$kind/verbose; done
+    echo 0 >fail_page_alloc/min-order; echo N >fail_page_alloc/ignore-gfp-highmem
+"""
 
 
 @pytest.mark.parametrize("bug, report", [
@@ -22,10 +27,8 @@ def test_a_planted_bug_fails_the_guest(vm, bug, report):
 
 @pytest.mark.parametrize("half", [0, 1])
 def test_a_failed_allocation_at_load_is_clean_and_leaks_nothing(vm, half):
-    run = vm(rf"""
-        cd /sys/kernel/debug; P=/sys/module/bt_no_memory/parameters; module=$(modinfo -n boottrace)
-        for kind in failslab fail_page_alloc; do echo N >$kind/ignore-gfp-wait; echo 0 >$kind/verbose; done
-        echo 0 >fail_page_alloc/min-order; echo N >fail_page_alloc/ignore-gfp-highmem
+    run = vm(ANY_ALLOCATION_MAY_FAIL + rf"""
+        P=/sys/module/bt_no_memory/parameters; module=$(modinfo -n boottrace)
         modprobe bt_no_memory
         # kmemleak finds the rest, once the script has ended.
         hooks() {{ cat kprobes/list ../tracing/enabled_functions | wc -l; }}
@@ -51,3 +54,16 @@ def test_a_failed_allocation_at_load_is_clean_and_leaks_nothing(vm, half):
         _, skipped, probes = survivor.split()
         assert survivor == run["whole"].strip() or skipped != "0" or probes == "0", (survivor, run["whole"])
     assert not re.search(r"kmemleak: .*disabled", run.console)
+
+
+def test_hooks_that_find_no_memory_are_listed_as_skipped(vm):
+    run = vm(ANY_ALLOCATION_MAY_FAIL + """
+        modprobe bt_no_memory within=register_fprobe_ips; modprobe boottrace; rmmod bt_no_memory; keep boot $K/stats
+        modprobe bt_no_memory within=boottrace:bt_zeroed_pages; echo test:down >$K/shuttrace; rmmod bt_no_memory
+        keep shutdown $K/stats; boottrace
+    """, "--no-load")
+    boot, shutdown = run.stats("boot"), run.stats("shutdown")
+    assert (boot["armed_delays"], boot["skipped_msleep"], boot["skipped_really_probe"]) == (0, 1, 1)
+    assert boot["armed_processes"] == 1 and "skipped_file_systems" not in boot
+    assert (shutdown["armed_file_systems"], shutdown["skipped_file_systems"]) == (0, 1)
+    assert "really_probe" in run.output and "file_systems" in run.output
