@@ -9,9 +9,13 @@ pytestmark = pytest.mark.packages
 
 
 @pytest.mark.debian
-@pytest.mark.parametrize("generator, lister", [("dracut", "lsinitrd"), ("initramfs-tools", "lsinitramfs")])
-def test_the_packages_trace_a_clean_guest_and_leave_it_clean(tmp_path, generator, lister):
+@pytest.mark.parametrize("generator, systemd_inside", [("dracut", True), ("dracut", False), ("initramfs-tools", False)])
+def test_the_packages_trace_a_clean_guest_and_leave_it_clean(tmp_path, generator, systemd_inside):
+    lister = "lsinitrd" if generator == "dracut" else "lsinitramfs"
     (tmp_path / "overlay/root").mkdir(parents=True)
+    if generator == "dracut" and not systemd_inside:
+        (settings := tmp_path / "overlay/etc/dracut.conf.d").mkdir(parents=True)
+        (settings / "shell.conf").write_text('omit_dracutmodules+=" systemd systemd-initrd dracut-systemd "\n')
     for pattern in ("boottrace_*_amd64.deb", "boottrace-module-*_amd64.deb"):
         shutil.copy(*(CHECKOUT / "build/deb").glob(pattern), tmp_path / "overlay/root")
     run = run_guest(tmp_path, f"""
@@ -32,6 +36,7 @@ def test_the_packages_trace_a_clean_guest_and_leave_it_clean(tmp_path, generator
                     "--timeout=1800", append="quiet", fixtures=False, quick=False)
     assert run.lines == ["doctor 1", "running", "2", "running", "2"]
     assert run["before"] == run["after"] == "" and "boottrace" not in run["initramfs"] and "init" in run["initramfs"]
+    assert ("systemd/system/initrd.target" in run["initramfs"]) == systemd_inside
     assert run["install"].count("Generating /boot/initrd.img") == 1
     assert [row["name"] for row in run.json("installed") if row["status"] == "failed"] == ["module"]
     assert [row["status"] for row in run.json("running")] == ["ok"] * 5 + ["note"] * 2
