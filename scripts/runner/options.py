@@ -88,8 +88,8 @@ def parse() -> Options:
     add("--no-load", action="store_true", help="leave boottrace.ko unloaded")
     add("--bare", action="store_true", help="leave all of boottrace out of the Debian guest, to try its packages")
     add("--quick", action="store_true",
-        help="start sooner: the kernel is unpacked on the host, and the busybox guest gets none of its modules; "
-             "such a guest cannot resume from a suspend")
+        help="start sooner: the kernel is unpacked on the host, there is no PCI hotplug, and the busybox guest gets "
+             "none of the kernel's modules; such a guest cannot resume from a suspend")
     add("--snapshots", metavar="DIR", type=directory,
         help="keep the booted busybox guest in DIR, under /tmp, and start from there when it is needed again")
     add("--expect", choices=["panic", "hang"], help="that ending is a success, and its absence a failure")

@@ -25,12 +25,16 @@ def accelerator(options: Options) -> list[str]:
     return [*(["-accel", "kvm"] if use_kvm and not ARM64 else []), "-accel", "tcg", "-smp", str(options.cpus)]
 
 
-def machine() -> list[str]:
+def machine(options: Options) -> list[str]:
     """The board: its console, the script's output on ttyS1, and the runner's messages on ttyS2."""
     if ARM64:
         return ["qemu-system-aarch64", "-machine", "virt", "-cpu", "cortex-a72", "-serial", "chardev:console",
                 "-device", "pci-serial-4x,chardev2=output,chardev3=guest"]
-    return ["qemu-system-x86_64", "-serial", "chardev:console", "-serial", "chardev:output", "-serial", "chardev:guest"]
+    # Each empty PCI slot is an ACPI device, which the kernel and udev then spend time on.
+    slots = ["-global", "PIIX4_PM.acpi-root-pci-hotplug=off",
+             "-global", "PIIX4_PM.acpi-pci-hotplug-with-bridge-support=off"] if options.quick else []
+    return ["qemu-system-x86_64", *slots,
+            "-serial", "chardev:console", "-serial", "chardev:output", "-serial", "chardev:guest"]
 
 
 def arguments(options: Options, image: Image, work: Path) -> list[str]:
@@ -50,7 +54,7 @@ def arguments(options: Options, image: Image, work: Path) -> list[str]:
         os.truncate(initramfs, ((initramfs.stat().st_size >> 20) + 8) << 20)
         drives += ["-drive", f"file={initramfs},format=raw,if=virtio"]
     return [
-        *machine(), "-nodefaults", "-no-user-config", "-display", "none", "-no-shutdown",
+        *machine(options), "-nodefaults", "-no-user-config", "-display", "none", "-no-shutdown",
         *accelerator(options),
         "-m", options.memory or ("2G" if options.diskless else "1G"),
         "-kernel", str(image.kernel), "-initrd", str(initramfs),

@@ -19,9 +19,13 @@ ARM64 = os.environ.get("ARCH") == "arm64"
 # That kernel is several times slower, so tests that repeat a thing repeat it less often there.
 DEBUG = os.environ.get("FLAVOUR") == "debug"
 
-# Under emulation each unit costs half a second of every boot.
-UNUSED_UNITS = [*(f"modprobe@{module}.service" for module in ("configfs", "drm", "efi_pstore", "fuse")),
-                "dev-hugepages.mount", "dev-mqueue.mount", "sys-fs-fuse-connections.mount", "sys-kernel-config.mount"]
+# Under emulation each unit costs half a second of every boot, and udev's second pass over the devices several.
+UNUSED_UNITS = [
+    *(f"modprobe@{module}.service" for module in ("configfs", "drm", "efi_pstore", "fuse")),
+    *(f"systemd-{name}.service" for name in ("journal-flush", "modules-load", "random-seed", "sysctl")),
+    *(f"systemd-udev-{name}.service" for name in ("load-credentials", "trigger")),
+    "systemd-tmpfiles-setup-dev.service", "systemd-tmpfiles-setup-dev-early.service",
+    "dev-hugepages.mount", "dev-mqueue.mount", "sys-fs-fuse-connections.mount", "sys-kernel-config.mount"]
 
 # Every script starts in the knobs' directory, and stops at its first failing command.
 PRELUDE = r"""
@@ -136,9 +140,9 @@ def ran_stale_code(console):
 
 
 def shortcuts(options):
-    common = ["--quick", "--append=mitigations=off"]
+    common = ["--quick", "--append=mitigations=off initcall_blacklist=load_system_certificate_list"]
     if "--guest=debian" in options:
-        return [*common, *(f"--append=systemd.mask={unit}" for unit in UNUSED_UNITS)]
+        return [*common, "--append=SYSTEMD_SECCOMP=0", *(f"--append=systemd.mask={unit}" for unit in UNUSED_UNITS)]
     snapshots = "--icount" not in options and os.environ.get("BOOTTRACE_SNAPSHOTS")
     return [*common, "--memory=384M", *([f"--snapshots={snapshots}"] if snapshots else [])]
 

@@ -54,7 +54,7 @@ def test_an_ordinary_boot_is_explained_and_agrees_with_systemd(vm):
         for i in $(seq 40); do grep -q 'armed_drivers 0' stats && break; sleep 1; done
         grep armed_ stats >$OUT/late
         stat -c '%a %U' /var/lib/boottrace /var/lib/boottrace/*
-    """, "--guest=debian", append="quiet password=hunter2", cpus=2)
+    """, "--guest=debian", append="quiet password=hunter2", cpus=2, quick=False)
     path, blame = run.json("path"), run.json("blame")
     after_load = [step for step in path if "before boottrace loaded" not in step["name"]]
     unexplained = [step for step in after_load if step["state"] in ("unexplained", "untraced")]
