@@ -26,15 +26,15 @@ def accelerator(options: Options) -> list[str]:
 
 
 def machine(options: Options) -> list[str]:
-    """The board: its console, the script's output on ttyS1, and the runner's messages on ttyS2."""
+    """The board: its console, the script's output on ttyS1, the runner's messages on ttyS2, and $OUT on ttyS3."""
     if ARM64:
         return ["qemu-system-aarch64", "-machine", "virt", "-cpu", "cortex-a72", "-serial", "chardev:console",
-                "-device", "pci-serial-4x,chardev2=output,chardev3=guest"]
+                "-device", "pci-serial-4x,chardev2=output,chardev3=guest,chardev4=archive"]
     # Each empty PCI slot is an ACPI device, which the kernel and udev then spend time on.
     slots = ["-global", "PIIX4_PM.acpi-root-pci-hotplug=off",
              "-global", "PIIX4_PM.acpi-pci-hotplug-with-bridge-support=off"] if options.quick else []
-    return ["qemu-system-x86_64", *slots,
-            "-serial", "chardev:console", "-serial", "chardev:output", "-serial", "chardev:guest"]
+    return ["qemu-system-x86_64", *slots, "-serial", "chardev:console", "-serial", "chardev:output",
+            "-serial", "chardev:guest", "-serial", "chardev:archive"]
 
 
 def arguments(options: Options, image: Image, work: Path) -> list[str]:
@@ -63,6 +63,7 @@ def arguments(options: Options, image: Image, work: Path) -> list[str]:
         "-chardev", f"{console},id=console,logfile={work}/console,logappend=on",
         "-chardev", f"file,id=output,path={work}/output",
         "-chardev", f"socket,id=guest,path={work}/guest",
+        "-chardev", f"file,id=archive,path={work}/archive",
         "-qmp", f"unix:{work}/monitor",
     ]
 
@@ -83,23 +84,21 @@ class Channel:
         with self.socket as listener:
             self.socket = listener.accept()[0]
 
-    def take(self, length: int) -> bytes:
-        taken = bytes(self.received[:length])
-        del self.received[:length]
-        return taken
-
     def line(self) -> bytes:
-        return self.take(self.received.find(b"\n") + 1)
+        line = bytes(self.received[:self.received.find(b"\n") + 1])
+        del self.received[:len(line)]
+        return line
 
 
 class Qemu:
     def __init__(self, options: Options, image: Image, work: Path, restoring: bool) -> None:
         self.guest = Channel(work / "guest")
         self.monitor = Channel(work / "monitor")
-        for name in ("console", "output"):
+        for name in ("console", "output", "archive"):
             (work / name).touch()
         self.console = (work / "console").open("rb")
         self.output = (work / "output").open("rb")
+        self.archive = (work / "archive").open("rb")
         quiet = subprocess.DEVNULL if options.script is not None else None
         incoming = ["-incoming", "defer"] if restoring else []
         self.process = subprocess.Popen([str(SCRIPTS / "sdk"), *arguments(options, image, work), *incoming],
@@ -125,6 +124,7 @@ class Qemu:
     def wait_for(self, status: str) -> None:
         """Follows a migration until the guest is in that state."""
         while self.ask("query-status")["status"] != status:
+            time.sleep(0.02)
             if failure := self.ask("query-migrate").get("error-desc"):
                 raise GuestFailed(f"QEMU could not save the guest: {failure}")
 
@@ -134,7 +134,7 @@ class Qemu:
         return [json.loads(line).get("event", "") for line in iter(self.monitor.line, b"")]
 
     def receive(self) -> None:
-        time.sleep(0.02)
+        select.select([self.guest.socket, self.monitor.socket], [], [], 0.1)
         for channel in (self.guest, self.monitor):
             while select.select([channel.socket], [], [], 0)[0]:
                 received = channel.socket.recv(1 << 20)

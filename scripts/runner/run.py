@@ -42,7 +42,6 @@ class Run:
         self.boots = [Boot(1)]
         self.hung = False
         self.held_output = b""
-        self.archive_length = 0
         self.console_changed = time.monotonic()
 
     @property
@@ -83,19 +82,14 @@ class Run:
     def send_script(self) -> None:
         script = self.options.script
         self.boot.started = True
+        # An earlier boot may have ended in the middle of its archive.
+        self.qemu.archive.read()
         length = "shell" if script is None else len(script)
         self.qemu.guest.socket.sendall(f"{self.boot.number} {length}\n".encode() + (script or b""))
 
     def talk(self) -> bool:
         """Answers scripts/guest/boottrace-vm. Returns whether the run goes on."""
         guest, script = self.qemu.guest, self.options.script
-        if self.archive_length:
-            if len(guest.received) < self.archive_length:
-                return True
-            if self.options.out:
-                unpack(guest.received[:self.archive_length], self.options.out)
-            guest.take(self.archive_length)
-            self.archive_length = 0
         match guest.line().split():
             case [b"ready"]:
                 # After a kexec, this is the first sign of the new boot.
@@ -107,10 +101,10 @@ class Run:
                     self.snapshot.save(self.qemu, bytes(self.boot.console))
                     self.qemu.ask("cont")
                 self.send_script()
-            case [b"out", size]:
-                self.archive_length = int(size)
             case [b"status", status]:
                 self.boot.status = int(status)
+                if (archive := self.qemu.archive.read()) and self.options.out:
+                    unpack(archive, self.options.out)
         if self.boot.status is not None and self.boot.script_ended == math.inf:
             if self.boot.output_ended or script is None:
                 self.boot.script_ended = time.monotonic()
@@ -159,7 +153,7 @@ class Run:
         return next((boot.status for boot in self.boots if boot.status), 0)
 
 
-def unpack(archive: bytearray, out: Path) -> None:
+def unpack(archive: bytes, out: Path) -> None:
     """Brings back regular files only, and only into `out`."""
     with tarfile.open(fileobj=io.BytesIO(archive)) as files:
         for member in files:
