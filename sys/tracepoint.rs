@@ -107,6 +107,8 @@ impl Leaving {
             _ if preempted || state == bindings::TASK_RUNNING => Self::Preempted,
             bindings::TASK_DEAD => Self::Dies,
             bindings::TASK_UNINTERRUPTIBLE => Self::Blocks,
+            // With PREEMPT_RT, a spinlock's waiter sleeps in a state of its own.
+            _ if state & bindings::TASK_RTLOCK_WAIT != 0 => Self::Blocks,
             _ => Self::Sleeps,
         }
     }

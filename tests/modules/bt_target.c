@@ -4,6 +4,8 @@
 #include <linux/kobject.h>
 #include <linux/module.h>
 
+#include "truth.h"
+
 int bt_target_sleep(int ms);
 
 /* Weak, so that no compiler inlines it or changes its arguments. */
@@ -25,14 +27,31 @@ static ssize_t call_store(struct kobject *directory, struct kobj_attribute *attr
 	return length;
 }
 
+/* "MS" holds a spinlock for that long. */
+static ssize_t lock_store(struct kobject *directory, struct kobj_attribute *attribute, const char *text, size_t length)
+{
+	static DEFINE_SPINLOCK(contended);
+	ktime_t start = ktime_get();
+	int ms = 0;
+
+	sscanf(text, "%d", &ms);
+	spin_lock(&contended);
+	if (!ms)
+		tell_truth("lock", start);
+	while (ktime_ms_delta(ktime_get(), start) < ms)
+		cpu_relax();
+	spin_unlock(&contended);
+	return length;
+}
+
 /* The least that a write to sysfs can cost. */
 static ssize_t nothing_store(struct kobject *directory, struct kobj_attribute *attribute, const char *text, size_t length)
 {
 	return length;
 }
 
-static struct kobj_attribute call = __ATTR_WO(call), nothing = __ATTR_WO(nothing);
-static const struct attribute *const files[] = { &call.attr, &nothing.attr, NULL };
+static struct kobj_attribute call = __ATTR_WO(call), lock = __ATTR_WO(lock), nothing = __ATTR_WO(nothing);
+static const struct attribute *const files[] = { &call.attr, &lock.attr, &nothing.attr, NULL };
 static struct kobject *directory;
 static bool fail;
 module_param(fail, bool, 0);

@@ -50,6 +50,21 @@ def test_each_planted_fault_is_named_with_its_time(vm, guest):
     assert len(run["report.txt"].splitlines()) <= 24 and report["losses"] == [] == report["stalls"]
 
 
+@pytest.mark.preempt_rt
+def test_a_sleeping_spinlock_puts_its_holder_on_the_path_only_for_the_wait(vm):
+    run = vm("""
+        modprobe bt_target; lock=/sys/kernel/bt_target/lock
+        printf '#!/bin/sh\\nplanted-bystander; touch /tmp/held; echo 2000 >%s' $lock >/tmp/holder
+        chmod +x /tmp/holder; /tmp/holder &
+        # RCU raises the holder's priority, and the waiter must still get to run.
+        chrt -f -p 50 $$
+        await 'test -e /tmp/held'; sleep 0.5; echo 0 >$lock
+    """ + REPORTS)
+    path = run.json("path")
+    assert run.truth("lock") > 500 and not [step for step in path if "bystander" in step["name"]]
+    agrees(named(path, "/tmp/holder"), run.truth("lock"))
+
+
 @pytest.mark.debian
 def test_an_ordinary_boot_is_explained_and_agrees_with_systemd(vm):
     run = vm("grep armed_ stats >$OUT/early" + REPORTS + """
@@ -94,12 +109,13 @@ def test_a_process_has_its_path_status_and_cost_but_no_arguments(vm):
 
 def test_the_room_holds_5000_processes_and_waits_give_way_first(vm):
     processes = 100 if DEBUG else 5000
+    # The CPU features that are turned off here are slow to emulate.
     run = vm(f"""
         forks {processes} /usr/bin/forks; keep roomy $K/stats
         rmmod boottrace; modprobe boottrace wait_table_size=100
         forks 200 /usr/bin/forks; sleep 2; forks 7 /usr/bin/repeat
         keep stats $K/stats; boottrace --json >$OUT/report; boottrace blame --json >$OUT/blame
-    """, "--icount")
+    """, "--icount", append="no5lvl clearcpuid=erms,fsrm")
     roomy, stats, report = run.stats("roomy"), run.stats(), run.json("report")
     assert roomy["boot_tasks_used"] >= 3 * processes
     assert not any(roomy[key] for key in roomy if key.endswith("_dropped"))
