@@ -28,11 +28,13 @@ static void on_term(int signal)
 
 int main(int count, char **arguments)
 {
-	int file = open(arguments[1], O_WRONLY | O_CREAT, 0644);
 	char text[16];
+	int file;
 
 	signal(SIGTERM, on_term);
 	signal(SIGHUP, SIG_IGN);
+	/* Tests take the file as the sign that the handler is set. */
+	file = open(arguments[1], O_WRONLY | O_CREAT, 0644);
 	for (long round = 0;; round++) {
 		usleep(count > 2 && asked ? 2000 : 5000);
 		if (!asked)

@@ -39,6 +39,8 @@ put() {
     printf %b "$2" >/tmp/put
     if error=$(dd if=/tmp/put of="$1" bs=64k 2>&1); then echo ok; else echo "$error" | sed -n '1s/.*: //p'; fi
 }
+# await COMMAND: returns once that succeeds.
+await() { until eval "$1"; do sleep 0.2; done; }
 # numbered PREFIX FIRST LAST: many markers, a hundred to a write.
 numbered() { seq "$2" "$3" | sed "s/^/$1/" | xargs -n 100 sh -c 'printf "%s\n" "$@" >'$K/boottrace -; }
 """
@@ -140,7 +142,7 @@ def ran_stale_code(console):
 
 
 def shortcuts(options):
-    common = ["--quick", "--append=mitigations=off initcall_blacklist=load_system_certificate_list"]
+    common = ["--quick", "--append=mitigations=off cryptomgr.notests initcall_blacklist=load_system_certificate_list"]
     if "--guest=debian" in options:
         return [*common, "--append=SYSTEMD_SECCOMP=0", *(f"--append=systemd.mask={unit}" for unit in UNUSED_UNITS)]
     snapshots = "--icount" not in options and os.environ.get("BOOTTRACE_SNAPSHOTS")

@@ -11,8 +11,8 @@ def test_slow_readers_each_get_one_snapshot_during_writes(vm):
             numbered n: 2001 2100
             cat $file >$OUT/$name.second; exec 7<$file; dd bs=100 count=1 <&7 >$OUT/$name.two 2>/dev/null
             (while :; do echo n:0 >boottrace; head -c 10 log >/dev/null; done) & writer=$!
-            for page in $(seq 80); do
-                dd bs=3001 count=1 <&6 >>$OUT/$name.one; dd bs=4096 count=1 <&7 >>$OUT/$name.two
+            for turn in $(seq 10); do
+                dd bs=3001 count=8 <&6 >>$OUT/$name.one; dd bs=4096 count=8 <&7 >>$OUT/$name.two
             done 2>/dev/null
             kill $writer; wait $writer 2>/dev/null || true
         done
@@ -24,14 +24,13 @@ def test_slow_readers_each_get_one_snapshot_during_writes(vm):
 
 def test_twelve_readers_at_once_and_none_keeps_sysfs_busy(vm):
     run = vm("""
-        numbered n: 1 200; mount -t sysfs none /mnt
+        numbered n: 1 200; mount -t sysfs none /mnt; mkfifo /tmp/ready /tmp/go
         for reader in $(seq 12); do
             echo "r:$reader" >boottrace
-            (dd bs=10 count=1 2>/dev/null; touch /tmp/$reader; until [ -e /tmp/go ]; do sleep 0.5; done; cat) \
-                </mnt/kernel/boottrace/log >$OUT/$reader &
-            until [ -e /tmp/$reader ]; do sleep 0.05; done
+            (dd bs=10 count=1 2>/dev/null; echo >/tmp/ready; : </tmp/go; cat) </mnt/kernel/boottrace/log >$OUT/$reader &
+            read -r _ </tmp/ready
         done
-        touch /tmp/go; wait
+        wait 8>/tmp/go
         head -c 1 /mnt/kernel/boottrace/log >/dev/null; sleep 1; cat /mnt/kernel/boottrace/log >/dev/null; umount /mnt
     """)
     for reader in range(1, 13):

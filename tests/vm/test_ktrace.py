@@ -53,10 +53,10 @@ def test_a_stop_function_is_the_last_record_and_begin_resumes(vm):
     run = vm(f"""
         modprobe bt_target; (while :; do repeat 50 >/dev/null; done) &
         boottrace ktrace -a 'vfs_*' -a '*sys_getppid' -S bt_target_sleep -A 300 -B
-        sleep 1; echo 0 >{CALL}
+        for cpus in 1 2; do taskset $cpus repeat 400 >/dev/null; done; echo 0 >{CALL}
         boottrace ktrace --dump --json >$OUT/stopped; boottrace ktrace --json >$OUT/status
-        sleep 1; echo 0 >{CALL}; boottrace ktrace --dump --json >$OUT/later
-        boottrace ktrace -b; sleep 1; boottrace ktrace --halt --dump --json >$OUT/resumed
+        repeat 400 >/dev/null; echo 0 >{CALL}; boottrace ktrace --dump --json >$OUT/later
+        boottrace ktrace -b; repeat 1 >/dev/null; boottrace ktrace --halt --dump --json >$OUT/resumed
     """, cpus=2)
     stopped, status = run.json("stopped"), run.json("status")
     stop = next(call for call in stopped if call["function"] == "bt_target_sleep")
@@ -128,7 +128,7 @@ def test_a_window_opens_and_closes_on_functions_markers_and_phases(vm):
         count --from 'mark:t:go now' --to mark:stop; echo 't: go now' >boottrace; repeat 11 >/dev/null
         echo t:stop >boottrace; claim markers
         count --from bt_target_sleep --to bt_target:bt_target_sleep:return
-        echo 3000 >{CALL} & sleep 1; repeat 12 >/dev/null; wait; claim functions
+        echo 3000 >{CALL} & await "grep -q msleep /proc/$!/wchan"; repeat 12 >/dev/null; wait; claim functions
         count --from run --to shutdown; echo >runtrace; repeat 13 >/dev/null; echo >shuttrace; claim phases
         count --from mark:never; boottrace count; claim unopened
     """)

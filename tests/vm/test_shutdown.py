@@ -27,7 +27,7 @@ def test_services_and_unmounts_survive_a_power_off_with_no_set_up(vm):
         modprobe bt_slowfs unmount_ms=5000; mkdir /mnt/slow; mount -t slowfs none /mnt/slow
         systemd-run -q -u later -p Type=oneshot -p RemainAfterExit=yes -p ExecStop=/usr/bin/planted-stop true
         systemd-run -q -u stubborn -p TimeoutStopSec=6 -p After=later.service stubborn /var/tmp/service.ms
-        sleep 1; systemctl poweroff; sleep 99
+        await 'test -e /var/tmp/service.ms'; systemctl poweroff; sleep 99
     """, "--guest=debian", "--boots=2", append="quiet")
     blame, path, report = run.json("blame"), run.json("path"), run.json("report")
     agrees(named(blame, "/usr/bin/stubborn", kind="stop", unit="stubborn.service", critical=True),
@@ -51,7 +51,7 @@ def test_a_90_second_stop_job_on_a_busy_system_costs_no_later_device(vm):
     run = vm(LAST_BOOT + """
         modprobe bt_faults shutdown_ms=2000; useradd -m user
         runuser -l user -c 'setsid -f stubborn /var/tmp/scope.ms busy; sleep 999' >/dev/null 2>&1 &
-        until [ -e /var/tmp/scope.ms ]; do sleep 0.5; done
+        await 'test -e /var/tmp/scope.ms'
     """, "--guest=debian", "--boots=2", append=f"quiet {RESERVED}")
     blame, path, report = run.json("blame"), run.json("path"), run.json("report")
     stubborn = named(blame, "/usr/bin/stubborn", kind="stop", critical=True)[0]
@@ -70,7 +70,7 @@ def test_any_init_gets_its_signals_syncs_and_devices_traced(vm):
     run = vm(LAST_BOOT + """
         modprobe bt_faults shutdown_ms=2000; modprobe bt_slowfs; mount -t slowfs none /mnt
         find /sys/devices -name uevent | wc -l
-        (trap '' TERM; cd /mnt; exec sleep 99) &
+        (trap '' TERM; cd /mnt; exec sleep 999) &
         echo >shuttrace; echo 2500 >/sys/module/bt_slowfs/parameters/sync_ms; sync
     """, "--boots=2", append=f"quiet {RESERVED}", cpus=2)
     blame = run.json("blame")
@@ -122,7 +122,7 @@ def test_a_panic_during_boot_is_recovered_and_survives_a_reload(vm):
     run = vm("""
         if [ $BOOT = 1 ]; then
             echo t:before >boottrace; cd /; rmmod boottrace; modprobe boottrace; echo t:after >$K/boottrace
-            modprobe bt_faults probe_ms=60000 & sleep 1; echo c >/proc/sysrq-trigger
+            modprobe bt_faults probe_ms=60000 & await "grep -q msleep /proc/$!/wchan"; echo c >/proc/sysrq-trigger
         fi
         keep previous /proc/boottrace/previous; cd /; rmmod boottrace; modprobe boottrace
         keep reloaded /proc/boottrace/previous; boottrace -b -1 --json >$OUT/report
