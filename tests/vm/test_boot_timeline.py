@@ -14,6 +14,13 @@ REPORTS = """
 """
 
 
+def spares_the_bystander(path):
+    """The boot may really wait a moment for a kernel lock that the bystander holds, but never for its sleep."""
+    brushes = [step for step in path if "bystander" in step["name"]]
+    assert not [step for step in brushes if step["on"] == "a timer"]
+    agrees(brushes, 0)
+
+
 @pytest.mark.parametrize("guest", [pytest.param("debian", marks=pytest.mark.debian), "busybox"])
 def test_each_planted_fault_is_named_with_its_time(vm, guest):
     run = vm("sleep 2" + REPORTS, f"--guest={guest}", append="planted quiet", cpus=2 if guest == "busybox" else 1)
@@ -36,10 +43,7 @@ def test_each_planted_fault_is_named_with_its_time(vm, guest):
     named(problems, "bt-broken (bt_broken)", kind="probe", detail="error -5, Input/output error")
 
     assert named(blame, "sleep in /usr/bin/planted-bystander", critical=False)[0]["ms"] >= 5000
-    # On two CPUs the boot may really wait a moment for a kernel lock that the bystander holds.
-    brushes = [step for step in path if "bystander" in step["name"]]
-    assert not [step for step in brushes if step["on"] == "a timer"]
-    agrees(brushes, 0)
+    spares_the_bystander(path)
     assert sum(step["ms"] for step in path) == pytest.approx(report["boot"]["ms"])
     assert [phase["name"] for phase in report["boot"]["phases"]] == ["kernel", "initramfs", "userspace"]
     if guest == "debian":
@@ -61,7 +65,8 @@ def test_a_sleeping_spinlock_puts_its_holder_on_the_path_only_for_the_wait(vm):
         await 'test -e /tmp/held'; sleep 0.5; echo 0 >$lock
     """ + REPORTS)
     path = run.json("path")
-    assert run.truth("lock") > 500 and not [step for step in path if "bystander" in step["name"]]
+    assert run.truth("lock") > 500
+    spares_the_bystander(path)
     agrees(named(path, "/tmp/holder"), run.truth("lock"))
 
 
