@@ -15,12 +15,14 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 #define KNOB(name) "/sys/kernel/boottrace/" name
 #define WRITER(name) "/sys/module/bt_writer/parameters/" name
 #define LENGTH(array) (sizeof(array) / sizeof(*(array)))
 #define BATCH 2000
+#define PATIENCE_SECONDS 120
 
 #define COUNTS(X) X(written) X(accounted) X(checked) X(torn) X(seen_task) X(seen_irq) X(seen_nmi) X(reads) X(resets) \
 	X(resizes) X(phase_changes) X(probe_changes) X(hotplugs) X(target_unloads) X(unloads) X(forks) X(miscounted_rounds)
@@ -28,6 +30,7 @@
 COUNTS(DECLARE)
 
 static atomic_long batches_left;
+static time_t patience_ends;
 /* Held for reading by whatever changes the counts, and for writing while they are compared or the module is away. */
 static pthread_rwlock_t counting = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
 
@@ -183,9 +186,16 @@ static void *meddle(void *argument)
 	return NULL;
 }
 
+/* A fast host can finish a short run before every operation has had its turn, so the writers go on until then. */
+static bool operations_are_due(void)
+{
+	return !(reads && resets && resizes && probe_changes && hotplugs && target_unloads && forks) &&
+	       time(NULL) < patience_ends;
+}
+
 static void *write_batches(void *unused)
 {
-	while (batches_left-- > 0)
+	while (batches_left-- > 0 || operations_are_due())
 		if (!put(WRITER("rounds"), "%ld", BATCH))
 			exit(1);
 	return NULL;
@@ -237,6 +247,7 @@ int main(int count, char **arguments)
 	pthread_t threads[LENGTH(meddlers)];
 	long rounds = atol(arguments[3]);
 
+	patience_ends = time(NULL) + PATIENCE_SECONDS;
 	pthread_rwlock_wrlock(&counting);
 	for (int index = 0; index < LENGTH(meddlers); index++) {
 		meddlers[index].seed = atol(arguments[1]) * LENGTH(meddlers) + index;
