@@ -22,6 +22,7 @@ pub(crate) type Table = table::Table<Words>;
 pub(crate) const TABLE_SIZE_MAX: u32 = 1_000_000;
 pub(crate) const OPEN_SPANS: usize = 768;
 const BOOT_TABLE_SIZE_MIN: isize = 500;
+const PRELUDE_NS: u64 = 5_000_000_000;
 
 /// The values of `Recorder::state`. `FINAL` is a shutdown that cannot be cancelled.
 const BOOT: u64 = 0;
@@ -34,6 +35,8 @@ pub(crate) struct Recorder {
     /// When the boot phase ended, and when the latest shutdown began; 0 until then.
     pub(crate) boot_end: Word,
     pub(crate) shutdown_start: Word,
+    /// When the machine last came back from a shutdown, as in a soft reboot; 0 until then.
+    resumed: Word,
     rooms: [RcuCell<Table>; Room::ALL.len()],
     pub(crate) spans: OpenSpans<Words>,
     /// Spans that found no free slot.
@@ -89,6 +92,7 @@ impl Recorder {
             state: Word::new(BOOT),
             boot_end: Word::new(0),
             shutdown_start: Word::new(0),
+            resumed: Word::new(0),
             rooms,
             spans: OpenSpans::new(Words::zeroed(OpenSpans::<Words>::words_for(OPEN_SPANS))?),
             unopened: Word::new(0),
@@ -113,6 +117,11 @@ impl Recorder {
     /// Whether reboot(2) has been called, or the kernel has panicked.
     pub(crate) fn is_final(&self) -> bool {
         self.state.get() == FINAL
+    }
+
+    /// How far back a shutdown that begins at `start` reaches for its first stops. Never into the one before.
+    pub(crate) fn prelude_of(&self, start: u64) -> u64 {
+        start.saturating_sub(PRELUDE_NS).max(self.resumed.get())
     }
 
     /// Leaves the time and the phase in reserved memory.
@@ -155,6 +164,9 @@ impl Recorder {
             }
             if old == BOOT && new == RUN {
                 self.boot_end.set(now);
+            }
+            if old == SHUTDOWN && new == RUN {
+                self.resumed.set(now);
             }
             match self.state.swap_if(old, new) {
                 Ok(()) => return self.changed_state(old, new),

@@ -47,7 +47,7 @@ fn for_each_span(recorder: &Recorder, now: u64, mut visit: impl FnMut((u64, u64)
     let shutdown_start = recorder.shutdown_start.get();
     recorder.for_each_open(|_, span| {
         // After a panic in another phase, what is open is from before the shutdown.
-        let recent = span.origin.time.saturating_add(crate::source::stops::PRELUDE_NS) >= shutdown_start;
+        let recent = span.origin.time >= recorder.prelude_of(shutdown_start);
         if recent || spans::phase_of(span, shutdown_start) == Phase::Boot {
             visit((now.saturating_sub(span.origin.time), span.origin.time), span);
         }

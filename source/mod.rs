@@ -15,7 +15,7 @@ mod processes;
 mod skipped;
 mod stages;
 mod stalls;
-pub(crate) mod stops;
+mod stops;
 mod waits;
 
 use crate::kind::Kind;

@@ -18,7 +18,6 @@ use crate::table::WhenFull;
 use kernel::bindings::{SIGABRT, SIGHUP, SIGINT, SIGKILL, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGWINCH};
 use kernel::{prelude::*, sync::Arc};
 
-pub(crate) const PRELUDE_NS: u64 = 5_000_000_000;
 /// How much earlier than the writer of `shuttrace` init may have started a stop command.
 const SAME_BURST_NS: u64 = 50_000_000;
 /// The number of a stop that holds the time of its SIGKILL.
@@ -45,10 +44,14 @@ impl Stops {
         self.recorder.phase() == Phase::Shutdown
     }
 
+    fn prelude_start(&self) -> u64 {
+        self.recorder.prelude_of(self.recorder.shutdown_start.get())
+    }
+
     /// Takes in the prelude. It runs in the task that began the shutdown.
     pub(super) fn shutdown_begins(&self) {
         let recorder = &self.recorder;
-        let earliest = recorder.shutdown_start.get().saturating_sub(PRELUDE_NS);
+        let earliest = self.prelude_start();
         self.prelude.scan(self.prelude.tickets(), &mut [0; RECORD_MAX], |slot| {
             if let Some(stop) = Stored::decode(slot).filter(|stop| stop.origin.time >= earliest) {
                 recorder.record_span(&stop, stop.number(0), stop.number(1) as i64);
@@ -108,7 +111,7 @@ impl Stops {
     }
 
     fn command_starts(&self, task: Task<'_>) {
-        let fresh = task.started().saturating_add(PRELUDE_NS) >= self.recorder.shutdown_start.get();
+        let fresh = task.started() >= self.prelude_start();
         if fresh && task.parent() == 1 && !task.is_kernel_thread() {
             // systemd's children run a helper first, and then exec again under their real name.
             self.discard(task, Kind::Command);
@@ -145,10 +148,11 @@ impl point::OnSignal for Stops {
         let earlier = spans.find(target.pid(), Kind::Stop).and_then(|place| {
             spans.read(place, &mut [0; RECORD_MAX]).map(|stop| (place, stop.origin.time, stop.number(KILLED)))
         });
-        match earlier {
+        let earliest = if shutting_down { self.prelude_start() } else { self.recorder.prelude_of(now) };
+        match earlier.filter(|&(_, start, _)| start >= earliest) {
             Some((place, _, 0)) if shutting_down && signal == SIGKILL => self.recorder.amend(place, &[(KILLED, now)]),
-            Some((_, start, _)) if shutting_down || now.saturating_sub(start) < PRELUDE_NS => {}
-            _ => {
+            Some(_) => {}
+            None => {
                 self.discard(target, Kind::Stop);
                 self.open(target, Kind::Stop, now, &[UNFINISHED, 0, sent, if signal == SIGKILL { now } else { 0 }]);
             }

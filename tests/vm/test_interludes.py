@@ -29,6 +29,20 @@ def test_a_suspend_takes_no_time_and_raises_no_stall(vm):
     assert named(run.json("path"), "sleep in /usr/bin/planted-slow", on="a timer")[0]["ms"] >= 2990
 
 
+def test_a_shutdown_adopts_nothing_from_one_that_was_just_cancelled(vm):
+    run = vm("""
+        echo >shuttrace
+        ( (await 'test -e /tmp/orphaned'; exec stubborn /tmp/daemon.ms) & echo $! >/tmp/pid )
+        : >/tmp/orphaned; await 'test -e /tmp/daemon.ms'; read -r daemon </tmp/pid
+        kill $daemon; keep first /proc/boottrace/events
+        echo >runtrace; echo >shuttrace; keep second /proc/boottrace/events
+        echo $daemon; kill -9 $daemon
+    """)
+    first, second = ({event["kind"] for event in run.events(name) if event["tid"] == int(run.lines[0])}
+                     for name in ("first", "second"))
+    assert {"command", "stop"} <= first and not {"command", "stop"} & second and "task" in second
+
+
 @pytest.mark.debian
 def test_a_soft_reboot_is_explained_and_stays_out_of_the_boot_and_the_shutdown(vm):
     run = vm("""
