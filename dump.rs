@@ -4,7 +4,7 @@
 //!
 //! The reboot notifier prints the first rows, so that they are out before a driver can hang. The
 //! console is still asynchronous then, and too many would overrun the kernel log; so the rest come
-//! from the dumper, the last hook, where every line is written before the next.
+//! from the dumper, the last hook, where an orderly shutdown writes every line before the next.
 
 use crate::control::Control;
 use crate::event::{Stored, RECORD_MAX};
@@ -15,12 +15,15 @@ use crate::recorder::Recorder;
 use crate::room::Phase;
 use crate::slowest;
 use crate::sys::reboot::{Farewell, LastWords};
-use crate::sys::{lock::TryLock, params::Setting, print::console, word::Word};
+use crate::sys::{kernel_log, lock::TryLock, params::Setting, print::console, word::Word};
 use crate::table::Found;
 use crate::text::Line;
 use kernel::{prelude::*, sync::Arc};
 
 const NOTIFIER_ROWS_MAX: usize = 200;
+/// Enough for one line, and for a whole emergency dump, at 9600 baud.
+const LINE_MS_MAX: u32 = 200;
+const DUMP_MS_MAX: u32 = 3000;
 
 /// How many rows, and how many of the slowest things, to print. Six more lines may surround them.
 #[derive(Clone, Copy)]
@@ -115,6 +118,25 @@ impl Farewell for Dump {
         if has_ktrace {
             self.ktrace.print_last();
         }
+        if matches!(why, LastWords::EmergencyRestart) && (has_ktrace || Setting::ShutdownTrace.is_on()) {
+            let_consoles_finish();
+        }
+    }
+}
+
+/// An emergency restart does not wait for a console's thread, and the kernel's own flush, where it
+/// has one, gives up if that thread is in the middle of a line. So this waits while the thread gets on.
+fn let_consoles_finish() {
+    let end = kernel_log::end();
+    let (mut backlog, mut idle_ms) = (u64::MAX, 0);
+    for _ in 0..DUMP_MS_MAX {
+        let left = kernel_log::backlog(end);
+        idle_ms = if left < backlog { 0 } else { idle_ms + 1 };
+        backlog = left;
+        if backlog == 0 || idle_ms > LINE_MS_MAX {
+            return;
+        }
+        kernel_log::spin_a_millisecond();
     }
 }
 

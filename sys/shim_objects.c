@@ -4,6 +4,8 @@
 #include <asm/syscall.h>
 #include <linux/binfmts.h>
 #include <linux/cgroup.h>
+#include <linux/console.h>
+#include <linux/delay.h>
 #include <linux/device.h>
 #include <linux/file.h>
 #include <linux/fs_context.h>
@@ -159,6 +161,28 @@ SHIM(void, bt_for_each_log_line, void *context, void (*visit)(void *context, con
 	while (kmsg_dump_get_line(&iterator, false, line, sizeof(line), &length))
 		visit(context, line, length);
 }
+
+SHIM(u64, bt_log_end, void)
+{
+	struct kmsg_dump_iter iterator = {};
+
+	kmsg_dump_rewind(&iterator);
+	return iterator.next_seq;
+}
+
+const short bt_console_enabled = CON_ENABLED, bt_console_threaded = CON_NBCON;
+
+SHIM(void, bt_for_each_console, void *context, void (*visit)(void *context, short flags, u64 next_record))
+{
+	int cookie = console_srcu_read_lock();
+	struct console *console;
+
+	for_each_console_srcu(console)
+		visit(context, console_srcu_read_flags(console), atomic_long_read(&ACCESS_PRIVATE(console, nbcon_seq)));
+	console_srcu_read_unlock(cookie);
+}
+
+SHIM(void, bt_spin_a_millisecond, void) { mdelay(1); }
 
 /* Reserved memory */
 
