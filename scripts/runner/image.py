@@ -37,11 +37,19 @@ def digest(settings: object, paths: list[Path]) -> str:
     return state.hexdigest()[:16]
 
 
+def last_used(image: Path) -> float:
+    try:
+        return image.stat().st_mtime
+    except FileNotFoundError:
+        # Another run has just removed it, and may be making it again.
+        return time.time()
+
+
 def prune() -> None:
     """Removes the images that were used longest ago, but none that a running guest may need."""
-    images = sorted((path for path in IMAGES.iterdir() if path.is_dir()), key=os.path.getmtime)
+    images = sorted((path for path in IMAGES.iterdir() if path.is_dir()), key=last_used)
     for image in images[:-IMAGES_KEPT]:
-        if os.path.getmtime(image) < time.time() - 600:
+        if last_used(image) < time.time() - 600:
             shutil.rmtree(image, ignore_errors=True)
             image.with_suffix(".lock").unlink(missing_ok=True)
 

@@ -24,11 +24,11 @@ def test_slow_readers_each_get_one_snapshot_during_writes(vm):
 
 def test_twelve_readers_at_once_and_none_keeps_sysfs_busy(vm):
     run = vm("""
-        numbered n: 1 200; mount -t sysfs none /mnt; mkfifo /tmp/ready /tmp/go
+        numbered n: 1 200; mount -t sysfs none /mnt; mkfifo /tmp/ready /tmp/go; exec 7<>/tmp/ready
         for reader in $(seq 12); do
             echo "r:$reader" >boottrace
-            (dd bs=10 count=1 2>/dev/null; echo >/tmp/ready; : </tmp/go; cat) </mnt/kernel/boottrace/log >$OUT/$reader &
-            read -r _ </tmp/ready
+            (dd bs=10 count=1 2>/dev/null; echo >&7; : </tmp/go; cat) </mnt/kernel/boottrace/log >$OUT/$reader &
+            read -r _ <&7
         done
         wait 8>/tmp/go
         head -c 1 /mnt/kernel/boottrace/log >/dev/null; sleep 1; cat /mnt/kernel/boottrace/log >/dev/null; umount /mnt

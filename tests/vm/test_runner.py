@@ -17,7 +17,7 @@ def test_a_second_guest_starts_from_the_snapshot_and_not_from_where_the_first_en
 
 
 def test_a_panic_is_the_guests_failure(vm):
-    run = vm("echo last words; echo c >/proc/sysrq-trigger", status=125)
+    run = vm("sleep 1; echo last words; echo c >/proc/sysrq-trigger", status=125)
     assert run.output == "last words\n" and "Kernel panic" in run.errors
 
 
