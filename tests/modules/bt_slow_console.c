@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A threaded console as slow as a real 115200 baud line. It writes to a PC's second serial port. */
+/*
+ * A threaded console as slow as a real 115200 baud line. It writes to a PC's second serial port.
+ * It has no write_atomic, so the kernel's own flush always fails, as it does when the thread is busy.
+ */
 #include <linux/console.h>
 #include <linux/delay.h>
 #include <linux/io.h>
@@ -35,7 +38,6 @@ static struct console slow_console = {
 	.name = "slow",
 	.flags = CON_ENABLED | CON_NBCON,
 	.write_thread = write_line,
-	.write_atomic = write_line,
 	.device_lock = lock_port,
 	.device_unlock = unlock_port,
 };

@@ -35,10 +35,7 @@ def test_an_emergency_prints_the_newest_rows_in_at_most_20_lines(vm, key, option
 def test_sysrq_b_lets_a_slow_threaded_console_finish(vm):
     run = vm("""
         modprobe bt_slow_console; taskset -p 2 $(ps | awk '/pr.slow0]/ { print $1; exit }')
-        taskset -p 1 $$; echo >shuttrace; numbered n: 1 300
-        # These keep the console's thread in the middle of a line.
-        long=$(printf %500s); for line in 1 2 3 4 5 6 7 8; do echo "<3>$line$long." >/dev/kmsg; done
-        echo b >/proc/sysrq-trigger
+        taskset -p 1 $$; echo >shuttrace; numbered n: 1 300; echo b >/proc/sysrq-trigger
     """, append="quiet", cpus=2)
     assert [line.partition("boottrace: ")[2] for line in run.lines if "boottrace: " in line] == run.printed()
     assert rows(run.printed())[-1].event == "emergency restart"
