@@ -1,12 +1,34 @@
 # SPDX-License-Identifier: GPL-2.0
 
-shims := sys/shim.o sys/shim_files.o sys/shim_hooks.o sys/shim_objects.o sys/shim_trace.o
-
 obj-m := boottrace.o
-boottrace-y := rust_boottrace.o $(shims)
+boottrace-y := rust_boottrace.o $(addprefix sys/c/,exports.o forward.o ftrace.o parameters.o)
 
 # A tracer must not trace itself.
 ccflags-remove-y := $(CC_FLAGS_FTRACE)
 
 # A panic in a module is a kernel BUG, and no sum here is worth that. A test checks that none is left.
+# A kernel with KASAN is there to find faults, so it keeps its own setting.
+ifndef CONFIG_KASAN
 rustflags-y := -Coverflow-checks=n
+endif
+
+# The kernel's own bindings lack most of what a tracer needs, so ours are made from the same headers.
+# They hold each item that a file in sys/ names as c::ITEM.
+export BOOTTRACE_BINDINGS := $(abspath $(obj))/.bindings.rs
+bound_items = $(sort $(shell grep -ohP '\bc::\K\w+' $(src)/sys/*.rs $(src)/sys/c/*.rs))
+
+# libclang may not know another compiler's flags, and only these change what a header declares.
+bindgen_c_flags = --target=$(shell $(CC) $(CLANG_FLAGS) -dumpmachine) -w -fno-builtin -D__BINDGEN__ -DMODULE \
+	-Wp,-MMD,$(depfile) $(NOSTDINC_FLAGS) $(LINUXINCLUDE) -include $(srctree)/include/linux/compiler_types.h \
+	$(filter -D% -std=% -fms-% -fshort-wchar -funsigned-char,$(KBUILD_CPPFLAGS) $(KBUILD_CFLAGS)) \
+	-DKBUILD_MODNAME='"boottrace"'
+
+quiet_cmd_bind = BINDGEN $@
+      cmd_bind = $(BINDGEN) $< $(shell grep -v '^$(pound)' $(src)/sys/c/bindgen_parameters) \
+	$(addprefix --allowlist-item=,$(bound_items)) -o $@ -- $(bindgen_c_flags)
+
+$(obj)/.bindings.rs: $(src)/sys/c/bindings.h FORCE
+	$(call if_changed_dep,bind)
+
+$(obj)/rust_boottrace.o: $(obj)/.bindings.rs
+targets += .bindings.rs

@@ -35,7 +35,7 @@ deb: ## build Debian packages in build/deb
 
 clean: ## remove what was built in the checkout
 	rm -rf build Module.symvers modules.order
-	find . sys -maxdepth 1 \( -name '*.o' -o -name '*.ko' -o -name '*.mod*' -o -name '*.rmeta' -o -name '.*.cmd' \) -delete
+	find . sys/c -maxdepth 1 \( -name .bindings.rs -o -name '*.o' -o -name '*.ko' -o -name '*.mod*' -o -name '*.rmeta' -o -name '.*.cmd' \) -delete
 
 stock: ## build boottrace.ko for Debian's kernel, with no toolchain on this machine
 	@built=$$(scripts/stock-module) && echo "$$built/boottrace.ko"

@@ -6,35 +6,21 @@
 #![deny(clippy::indexing_slicing, clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
 mod control;
-mod dump;
-mod event;
-mod kind;
-mod knob;
 mod ktrace;
-mod log;
-mod marker;
-mod open_spans;
-mod readers;
-mod recorder;
-mod reserved;
-mod room;
-mod slowest;
-mod snapshot;
-mod source;
-mod spans;
+mod output;
+mod record;
+mod sources;
+mod store;
 #[allow(unsafe_code)]
 mod sys;
 mod sysfs;
 mod table;
-mod text;
-mod trace;
-mod views;
 
-use control::Control;
-use dump::Dump;
+use control::{ktrace_knobs, reboot::Reboot, tracer::Control};
 use kernel::prelude::*;
-use recorder::Recorder;
-use sys::{exports::Exports, procfs::ProcDirectory, reboot::RebootHooks};
+use ktrace::tracers::Ktrace;
+use store::recorder::Recorder;
+use sys::{procfs::ProcDirectory, reboot::RebootHooks};
 
 module! {
     type: Boottrace,
@@ -43,31 +29,27 @@ module! {
     license: "GPL",
 }
 
-const NAME: &[u8] = b"boottrace";
-
 /// The parts, in the order that they stop in. They start in the reverse order.
 struct Boottrace {
-    _ktrace_knobs: ktrace::knobs::Knobs,
+    _ktrace_knobs: ktrace_knobs::Knobs,
     _knobs: sysfs::Knobs,
     _reports: ProcDirectory,
-    _dump: RebootHooks<Dump>,
-    _exports: Exports,
+    _reboot: RebootHooks<Reboot>,
 }
 
 impl kernel::Module for Boottrace {
     fn init(_: &'static ThisModule) -> Result<Self> {
         let recorder = Recorder::new()?;
         let control = Control::new(recorder.clone())?;
-        let ktrace = ktrace::Ktrace::new(recorder.clone())?;
-        let exports = Exports::new(recorder);
-        let dump = RebootHooks::new(Dump::new(control.clone(), ktrace.clone())?)?;
+        let ktrace = Ktrace::new(recorder)?;
+        let reboot = RebootHooks::new(Reboot::new(control.clone(), ktrace.clone())?)?;
         let mut reports = ProcDirectory::new(c"boottrace")?;
-        reports.add(c"log", &control, views::log)?;
-        reports.add(c"events", &control, views::events)?;
-        reports.add(c"previous", &control, reserved::previous::render)?;
+        reports.add(c"log", &control, Control::log)?;
+        reports.add(c"events", &control, Control::events)?;
+        reports.add(c"previous", &control, Control::previous)?;
         let knobs = sysfs::register(&control)?;
-        let ktrace_knobs = ktrace::knobs::register(&ktrace, &knobs, &mut reports)?;
-        ktrace::knobs::apply_parameters(&ktrace);
-        Ok(Self { _ktrace_knobs: ktrace_knobs, _knobs: knobs, _reports: reports, _dump: dump, _exports: exports })
+        let ktrace_knobs = ktrace_knobs::register(&ktrace, &knobs, &mut reports)?;
+        ktrace_knobs::apply_parameters(&ktrace);
+        Ok(Self { _ktrace_knobs: ktrace_knobs, _knobs: knobs, _reports: reports, _reboot: reboot })
     }
 }

@@ -2,12 +2,10 @@
 
 //! The knobs in /sys/kernel/boottrace. Documentation/ABI/testing/ describes each.
 
-use crate::control::Control;
-use crate::knob::{self, line, Bound, Knob, Read, Written};
-use crate::recorder::TABLE_SIZE_MAX;
-use crate::room::{Phase, Room};
+use crate::control::knob::{self, line, Bound, Knob, Read, Written};
+use crate::control::tracer::Control;
+use crate::store::{phase::Phase, recorder::TABLE_SIZE_MAX, tables::TableId};
 use crate::sys::{params::Setting, sysfs::SysfsDirectory};
-use crate::views;
 use kernel::{prelude::*, sync::Arc};
 
 pub(crate) type Knobs = SysfsDirectory<Bound<Control>>;
@@ -53,22 +51,24 @@ static KNOBS: &[Knob<Control>] = &[
     setting!(c"shutdown_trace", ShutdownTrace, 0..=1),
     setting!(c"shutdown_trace_threshold", ShutdownTraceThreshold, 0..=u32::MAX),
     setting!(c"stall_timeout", StallTimeout, 0..=u32::MAX),
-    Knob { name: c"log", read: Read::Private(views::log), write: None },
-    Knob { name: c"stats", read: Read::Private(views::stats), write: None },
+    Knob { name: c"log", read: Read::Private(Control::log), write: None },
+    Knob { name: c"stats", read: Read::Private(Control::stats), write: None },
     Knob { name: c"phase", read: Read::Public(|control| line(control.recorder.phase().label())), write: None },
     Knob {
         name: c"probes",
-        read: Read::Private(|control| control.probes().list()),
-        write: Some(|control, written| control.probes().change(written)),
+        read: Read::Private(|control| control.sources().probes.list()),
+        write: Some(|control, written| {
+            control.sources().probes.change(written.bytes).map_err(|refused| written.refuse(refused.error(), refused))
+        }),
     },
     Knob {
         name: c"table_size",
-        read: Read::Public(|control| line(control.recorder.table(Room::Boot)?.capacity())),
+        read: Read::Public(|control| line(control.recorder.table(TableId::Boot)?.capacity())),
         write: None,
     },
     Knob {
         name: c"run_table_size",
-        read: Read::Public(|control| line(control.recorder.table(Room::Run)?.capacity())),
+        read: Read::Public(|control| line(control.recorder.table(TableId::Run)?.capacity())),
         write: Some(resize_run_table),
     },
 ];
@@ -84,6 +84,7 @@ fn user_text(written: Written<'_>) -> Result<&[u8]> {
 fn resize_run_table(control: &Control, written: Written<'_>) -> Result {
     let size = written.number(1..=TABLE_SIZE_MAX)?;
     control
+        .recorder
         .resize_run_table(size as usize)
         .map_err(|error| written.refuse(error, format_args!("no memory for {size} markers")))
 }

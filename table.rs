@@ -132,7 +132,7 @@ impl Tally {
 
 /// The table, in the zeroed words `M`.
 ///
-/// Pushes may race with anything. The owner keeps `clear` apart from itself and from `scan`.
+/// Pushes may race with anything. A `scan` that races with `clear` may get a tally that does not add up.
 pub(crate) struct Table<M> {
     memory: M,
     slot_words: usize,
@@ -298,9 +298,7 @@ impl<M: Deref<Target = [Word]>> Table<M> {
 
     /// Forgets every record and every loss so far.
     pub(crate) fn clear(&self) {
-        let refused = self.refused.get();
-        self.refused.subtract_release(refused);
-        self.cleared_without_ticket.add(refused);
+        self.cleared_without_ticket.add(self.refused.take());
         self.first.set(self.next.get());
     }
 }

@@ -6,13 +6,13 @@ use super::functions::Refusal;
 use super::names::{current_name, Names};
 use super::per_cpu::PerCpu;
 use super::rings::Switch;
+use crate::record::text::{Escaped, Quotable};
+use crate::sys::cpu::{self, CpuWatcher, OnHotplug};
 use crate::sys::errno;
 use crate::sys::lock::{boxed_mutex, BoxedMutex};
 use crate::sys::module::{Change, Module};
-use crate::sys::perf::{self, CpuWatcher, OnBranch, OnHotplug, Privileges, Sampler};
-use crate::sys::task::{self, Here};
-use crate::sys::{self, memory::Text, print::console};
-use crate::text::{Escaped, Quotable};
+use crate::sys::perf::{OnBranch, Privileges, Sampler};
+use crate::sys::{here, memory::Text, print::console};
 use core::fmt::{self, Write};
 use kernel::{prelude::*, sync::Arc};
 
@@ -33,7 +33,7 @@ impl OnBranch for Buffers {
         if self.switch.is_stopped() || !(wanted(from) || wanted(to)) {
             return;
         }
-        let origin = Here::now().origin;
+        let origin = here::origin();
         let [from, to] = [from, to].map(|address| if wanted(address) { address } else { 0 });
         self.records.ring(origin.cpu).inspect(|ring| _ = ring.table.push(&[origin.time, from, to]));
     }
@@ -46,6 +46,8 @@ struct Samplers {
 }
 
 impl OnHotplug for Samplers {
+    const AT_BOTH_ENDS: bool = true;
+
     fn cpu_changed(&self, cpu: u32, online: bool) {
         if let Some(sampler) = self.each.lock().get_mut(cpu as usize) {
             *sampler =
@@ -135,7 +137,7 @@ impl Branches {
                 tally.dropped
             )?;
             records.iter().try_for_each(|&((_, cpu, _), [time, from, to])| {
-                sys::yield_cpu();
+                cpu::yield_now();
                 let [source, target] = [from, to].map(|address| self.names.of(address, time));
                 write!(out, "{time} cpu={cpu} from={from:#018x} to={to:#018x}")?;
                 writeln!(out, " from_symbol=\"{}\" to_symbol=\"{}\"", Quotable(&source), Quotable(&target))
@@ -146,7 +148,7 @@ impl Branches {
 
 fn start(buffers: &Arc<Buffers>) -> Result<CpuWatcher<Samplers>> {
     let mut each = KVec::new();
-    perf::cpus().try_for_each(|_| each.push(Err(ENODEV), GFP_KERNEL))?;
+    cpu::all().try_for_each(|_| each.push(Err(ENODEV), GFP_KERNEL))?;
     CpuWatcher::new(Arc::new(Samplers { buffers: buffers.clone(), each: boxed_mutex!(each)? }, GFP_KERNEL)?)
 }
 
@@ -157,8 +159,8 @@ fn sampling(samplers: &CpuWatcher<Samplers>) -> usize {
 
 /// Prints a heading and this CPU's last three branches, newest first.
 pub(crate) fn print_last(buffers: &Buffers) {
-    console(format_args!("last branches on CPU {}, newest first:", task::this_cpu()));
-    buffers.records.for_each_on(task::this_cpu(), 3, |[_, from, to]| {
+    console(format_args!("last branches on CPU {}, newest first:", cpu::current()));
+    buffers.records.for_each_on(cpu::current(), 3, |[_, from, to]| {
         // The console is not for kernel addresses.
         let [from, to] = [from, to].map(|address| match current_name(address) {
             name if name.is_empty() && address >> 63 == 0 => {

@@ -6,11 +6,11 @@ use super::functions::{Addresses, FunctionList, Refusal};
 use super::names::{current_name, function_of, Names};
 use super::per_cpu::{RECORDS_MAX, SIZE_DEFAULT};
 use super::rings::{Rings, Switch, HALTED, ON, STOPS_MAX};
-use crate::sys::ftrace::{self, Assayer, Tracer};
+use crate::record::text::{Escaped, Quotable};
+use crate::sys::ftrace::{self, TraceableCheck, Tracer};
 use crate::sys::memory::{reader_flags, Text};
 use crate::sys::module::{Change, Module};
-use crate::sys::{self, perf, print::console, symbol, task, word::release_fence};
-use crate::text::{until_nul, Escaped, Quotable};
+use crate::sys::{cpu, print::console, string::until_nul, symbol, word::release_fence};
 use core::fmt::{self, Write};
 use kernel::{prelude::*, sync::Arc};
 
@@ -94,7 +94,7 @@ impl Calls {
 
     /// Empties the buffers, and gives each this many records.
     pub(crate) fn resize(&mut self, size: u32) -> Result<(), Refusal<'static>> {
-        if u64::from(size) * perf::cpus().filter(|cpu| cpu.1).count() as u64 > RECORDS_MAX {
+        if u64::from(size) * cpu::all().filter(|cpu| cpu.1).count() as u64 > RECORDS_MAX {
             return Err(Refusal(ERANGE, b"", "all CPUs together may have 4194304 records"));
         }
         if self.rings.is_some() {
@@ -193,7 +193,7 @@ impl Calls {
         Text::written_by(|out| {
             writeln!(out, "calls state={} overwritten={} dropped={}", self.state(), tally.overwritten, tally.dropped)?;
             records.iter().try_for_each(|&((_, cpu, _), [time, address, caller, task, low, high, a, b, c, d, e, f])| {
-                sys::yield_cpu();
+                cpu::yield_now();
                 let comm = (u128::from(high) << 64 | u128::from(low)).to_le_bytes();
                 write!(
                     out,
@@ -212,7 +212,7 @@ impl Calls {
 
 fn default_stops() -> Result<FunctionList> {
     let mut stops = FunctionList::default();
-    if Assayer::new()?.can_trace(ftrace::panic_address())? {
+    if TraceableCheck::new()?.can_trace(ftrace::panic_address())? {
         stops.add(&[ftrace::panic_address()])?;
     }
     Ok(stops)
@@ -220,8 +220,8 @@ fn default_stops() -> Result<FunctionList> {
 
 /// Prints a heading and this CPU's last four calls, newest first.
 pub(crate) fn print_last(rings: &Rings) {
-    console(format_args!("last calls on CPU {}, newest first:", task::this_cpu()));
-    rings.buffers.for_each_on(task::this_cpu(), 4, |[time, address, caller, task, _, _, first, second, ..]| {
+    console(format_args!("last calls on CPU {}, newest first:", cpu::current()));
+    rings.buffers.for_each_on(cpu::current(), 4, |[time, address, caller, task, _, _, first, second, ..]| {
         let (function, caller) = (function_of(&current_name(address)), current_name(caller));
         let (seconds, microseconds) = (time / 1_000_000_000, time / 1000 % 1_000_000);
         console(format_args!(

@@ -3,7 +3,8 @@
 //! A counter for each function and CPU. A function gets its place the first time that it is called.
 
 use super::window::Window;
-use crate::sys::{ftrace, memory::Words, word::Word};
+use crate::sys::ftrace::{self, OnCountedCall};
+use crate::sys::{memory::Words, task::Task, word::Word};
 use core::{num::NonZeroU32, ops::Range};
 use kernel::{prelude::*, sync::Arc};
 
@@ -40,25 +41,6 @@ impl Counters {
         Ok(Arc::new(counters, GFP_KERNEL)?)
     }
 
-    /// It calls nothing, so it cannot recurse. The addition is atomic, so it needs no particular CPU.
-    #[inline(always)]
-    pub(crate) fn called(&self, address: usize, caller: usize, cpu: u32, pid: u32) {
-        if !self.window.is_open()
-            || self.own_text.contains(&caller)
-            || self.observer.is_some_and(|observer| observer.get() == pid)
-        {
-            return;
-        }
-        let address = address as u64;
-        let start = (address.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - BITS)) as usize;
-        let is_its = |word: &Word| match word.get() {
-            0 => word.swap_if(0, address).map_or_else(|owner| owner == address, |()| true),
-            owner => owner == address,
-        };
-        let place = self.addresses.get(start..start + WINDOW).and_then(|places| places.iter().position(is_its));
-        place.and_then(|place| self.counts.get(cpu as usize * ROW + start + place)).unwrap_or(&self.lost).add(1);
-    }
-
     /// Visits each function that has been called, with its count, and forgets those that `take` returns true for.
     pub(crate) fn for_each(&self, mut take: impl FnMut(u64, u64) -> Result<bool>) -> Result {
         for (place, address) in self.addresses.iter().map(Word::get).enumerate().filter(|place| place.1 != 0) {
@@ -70,5 +52,26 @@ impl Counters {
             }
         }
         Ok(())
+    }
+}
+
+impl OnCountedCall for Counters {
+    /// It calls nothing, so it cannot recurse. The addition is atomic, so it needs no particular CPU.
+    #[inline(always)]
+    fn called(&self, address: usize, caller: usize, cpu: u32, task: Option<Task<'_>>) {
+        if !self.window.is_open()
+            || self.own_text.contains(&caller)
+            || self.observer.is_some_and(|observer| task.is_some_and(|task| task.pid() == observer.get()))
+        {
+            return;
+        }
+        let address = address as u64;
+        let start = (address.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - BITS)) as usize;
+        let is_its = |word: &Word| match word.get() {
+            0 => word.swap_if(0, address).map_or_else(|owner| owner == address, |()| true),
+            owner => owner == address,
+        };
+        let place = self.addresses.get(start..start + WINDOW).and_then(|places| places.iter().position(is_its));
+        place.and_then(|place| self.counts.get(cpu as usize * ROW + start + place)).unwrap_or(&self.lost).add(1);
     }
 }

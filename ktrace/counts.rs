@@ -6,26 +6,26 @@ use super::counters::Counters;
 use super::functions::{self, FunctionList, Refusal};
 use super::names::{current_name, function_of, Name};
 use super::window::{Edge, Trigger, Window};
-use crate::recorder::Recorder;
+use crate::record::text::{Line, Quotable};
+use crate::store::recorder::Recorder;
 use crate::sys::errno;
 use crate::sys::ftrace::Tracer;
 use crate::sys::kretprobe::{Kretprobe, ProbeHandler};
 use crate::sys::memory::{reader_flags, Text};
 use crate::sys::module::{Change, Module};
-use crate::sys::{self, task};
-use crate::text::{Line, Quotable};
+use crate::sys::{cpu, here};
 use core::fmt::Write;
 use kernel::{prelude::*, sync::Arc};
 
 /// A probe that passes one edge of the window.
-struct Tripwire {
+struct EdgeProbe {
     window: Arc<Window>,
     edge: usize,
     on_return: bool,
     symbol: Line<160>,
 }
 
-impl ProbeHandler for Tripwire {
+impl ProbeHandler for EdgeProbe {
     fn symbol(&self) -> &CStr {
         self.symbol.c_str()
     }
@@ -44,12 +44,12 @@ impl ProbeHandler for Tripwire {
 /// One count, from its arming until it is freed.
 struct Count {
     /// These three go once the window has closed.
-    tripwires: [Option<Kretprobe<Tripwire>>; 2],
+    edge_probes: [Option<Kretprobe<EdgeProbe>>; 2],
     tracer: Option<Tracer<Counters>>,
     listening: bool,
     counters: Arc<Counters>,
     /// The counts of functions whose code has been freed.
-    departed: KVVec<(Name, u64)>,
+    freed: KVVec<(Name, u64)>,
     loaded: KVec<Line<64>>,
 }
 
@@ -95,24 +95,24 @@ impl Counts {
     fn arm(&mut self, at_boot: bool, observer: u32) -> Result<(), Refusal<'static>> {
         self.require_off()?;
         let window = Arc::new(Window::new(self.edges), GFP_KERNEL).map_err(Error::from)?;
-        let (departed, loaded) = Default::default();
+        let (freed, loaded) = Default::default();
         let mut count = Count {
-            tripwires: [None, None],
+            edge_probes: [None, None],
             tracer: None,
             listening: true,
             counters: Counters::new(window.clone(), observer)?,
-            departed,
+            freed,
             loaded,
         };
         count.update_trace_points(&self.functions)?;
-        for (edge, wire) in count.tripwires.iter_mut().enumerate() {
-            *wire = match tripwire(&window, edge) {
+        for (edge, probe) in count.edge_probes.iter_mut().enumerate() {
+            *probe = match edge_probe(&window, edge) {
                 Err(Refusal(error, ..)) if error == ENOENT && at_boot => None,
-                wire => wire?,
+                probe => probe?,
             };
         }
+        self.recorder.observe(window.clone())?;
         self.count = Some(count);
-        self.recorder.window.replace(Some(window.clone()));
         let [from, _] = &window.edges;
         if from.trigger() == Some(Trigger::Manual) || from.trigger() == Some(Trigger::Phase(self.recorder.phase())) {
             window.pass(0);
@@ -122,13 +122,13 @@ impl Counts {
 
     fn stop_listening(&mut self) {
         if let Some(count) = self.count.as_mut().filter(|count| count.listening) {
-            (count.tripwires, count.tracer, count.listening) = ([None, None], None, false);
-            self.recorder.window.replace(None);
+            (count.edge_probes, count.tracer, count.listening) = ([None, None], None, false);
+            self.recorder.stop_observing();
         }
     }
 
     /// Removes the trace points of a window that has closed. Returns whether there is one left to watch.
-    pub(crate) fn tidy(&mut self) -> bool {
+    pub(crate) fn clean_up(&mut self) -> bool {
         if self.count.as_ref().is_some_and(|count| count.counters.window.is_closed()) {
             self.stop_listening();
         }
@@ -145,14 +145,14 @@ impl Counts {
             count.update_trace_points(&self.functions).inspect_err(|_| count.tracer = None)?;
         }
         let window = &count.counters.window;
-        for (edge, wire) in count.tripwires.iter_mut().enumerate().filter(|_| count.listening) {
-            wire.take_if(|wire| module.frees(wire.address(), change));
+        for (edge, probe) in count.edge_probes.iter_mut().enumerate().filter(|_| count.listening) {
+            probe.take_if(|probe| module.frees(probe.address(), change));
             let defines = |trigger| matches!(trigger, Trigger::Function { name, .. } if module.symbols().any(|symbol| symbol == name.function.as_bytes()));
             if change == Change::Coming
-                && wire.is_none()
+                && probe.is_none()
                 && window.edges.get(edge).and_then(Edge::trigger).is_some_and(defines)
             {
-                *wire = register(window, edge).ok().flatten();
+                *probe = register(window, edge).ok().flatten();
             }
         }
         if change == Change::Live && window.is_open() {
@@ -161,7 +161,7 @@ impl Counts {
         count.counters.for_each(|address, calls| {
             let leaves = change != Change::Coming && module.frees(address as usize, change);
             if leaves {
-                count.departed.push((function_of(&current_name(address)), calls), reader_flags())?;
+                count.freed.push((function_of(&current_name(address)), calls), reader_flags())?;
             }
             Ok(leaves)
         })
@@ -169,21 +169,21 @@ impl Counts {
 
     /// `/proc/boottrace/counts`
     pub(crate) fn text(&self) -> Result<Text> {
-        let Some(Count { counters, departed, loaded, .. }) = &self.count else {
+        let Some(Count { counters, freed, loaded, .. }) = &self.count else {
             return Text::written_by(|out| writeln!(out, "window state=off"));
         };
         let window = &counters.window;
         let ([from, to], [opened, closed]) = (&window.edges, &window.times);
         // The counts come first, so that an open window does not count the writing of its own report.
-        let (state, now, mut live) = (window.state(), task::now(), KVVec::new());
+        let (state, now, mut live) = (window.state(), here::now(), KVVec::new());
         counters.for_each(|address, calls| Ok(live.push((address, calls), reader_flags()).map(|()| false)?))?;
         Text::written_by(|out| {
             write!(out, "window state={state} from=\"{}\" to=\"{}\"", Quotable(&from.0), Quotable(&to.0))?;
             writeln!(out, " opened={} closed={} now={now} lost={}", opened.get(), closed.get(), counters.lost.get())?;
             loaded.iter().try_for_each(|module| writeln!(out, "loaded module=\"{}\"", Quotable(module)))?;
             let live = live.iter().map(|&(address, calls)| (function_of(&current_name(address)), calls));
-            Iterator::chain(live, departed.iter().copied()).try_for_each(|(name, calls)| {
-                sys::yield_cpu();
+            Iterator::chain(live, freed.iter().copied()).try_for_each(|(name, calls)| {
+                cpu::yield_now();
                 writeln!(out, "count calls={calls} function=\"{}\"", Quotable(&name))
             })
         })
@@ -209,7 +209,7 @@ impl Count {
 }
 
 /// The probe for an edge that is a function, once it is clear which function is meant.
-fn tripwire(window: &Arc<Window>, edge: usize) -> Result<Option<Kretprobe<Tripwire>>, Refusal<'static>> {
+fn edge_probe(window: &Arc<Window>, edge: usize) -> Result<Option<Kretprobe<EdgeProbe>>, Refusal<'static>> {
     let Some(Trigger::Function { name, .. }) = window.edges.get(edge).and_then(Edge::trigger) else {
         return Ok(None);
     };
@@ -221,11 +221,11 @@ fn tripwire(window: &Arc<Window>, edge: usize) -> Result<Option<Kretprobe<Tripwi
     }
 }
 
-fn register(window: &Arc<Window>, edge: usize) -> Result<Option<Kretprobe<Tripwire>>> {
+fn register(window: &Arc<Window>, edge: usize) -> Result<Option<Kretprobe<EdgeProbe>>> {
     let Some(Trigger::Function { name, on_return }) = window.edges.get(edge).and_then(Edge::trigger) else {
         return Ok(None);
     };
-    let wire = Tripwire { window: window.clone(), edge, on_return, symbol: Line::formatted(format_args!("{name}")) };
-    let probe = Kretprobe::new(Arc::new(wire, GFP_KERNEL)?, 256)?;
+    let probe = EdgeProbe { window: window.clone(), edge, on_return, symbol: Line::formatted(format_args!("{name}")) };
+    let probe = Kretprobe::new(Arc::new(probe, GFP_KERNEL)?, 256)?;
     probe.enable().map(|()| Some(probe))
 }

@@ -3,13 +3,11 @@
 //! A list of traceable functions, which follows modules as they come and go.
 
 use super::pattern::{self, Pattern, Request, ITEM_MAX};
-use crate::sys;
-use crate::sys::errno;
-use crate::sys::ftrace::{glob_matches, Assayer};
+use crate::record::text::{Escaped, Line};
+use crate::sources::symbols;
 use crate::sys::memory::{reader_flags, Text};
 use crate::sys::module::{self, Change, Module};
-use crate::sys::symbol;
-use crate::text::{Escaped, Line};
+use crate::sys::{cpu, errno, ftrace::TraceableCheck, string::glob_matches, symbol, vector};
 use core::fmt::Write;
 use kernel::prelude::*;
 
@@ -76,7 +74,7 @@ impl FunctionList {
 
     pub(crate) fn add(&mut self, addresses: &[usize]) -> Result {
         self.addresses.extend_from_slice(addresses, reader_flags())?;
-        sys::sort(&mut self.addresses);
+        vector::sort(&mut self.addresses);
         let mut previous = None;
         self.remove_if(|address| previous.replace(address) == Some(address));
         Ok(())
@@ -116,8 +114,8 @@ impl FunctionList {
     pub(crate) fn text(&self) -> Result<Text> {
         Text::written_by(|out| {
             self.addresses.iter().try_for_each(|&address| {
-                sys::yield_cpu();
-                writeln!(out, "{}", Escaped(&symbol::name_of(address)))
+                cpu::yield_now();
+                writeln!(out, "{}", Escaped(&symbols::name_of(address)))
             })?;
             self.standing.iter().try_for_each(|item| writeln!(out, "# for modules that load: {}", Escaped(item)))
         })
@@ -150,10 +148,10 @@ fn matches(request: &Request<'_>, owner: Option<&[u8]>, name: &[u8], code: core:
 }
 
 fn keep_traceable(addresses: &mut Addresses) -> Result {
-    let (assayer, mut result) = (Assayer::new()?, Ok(()));
+    let (check, mut result) = (TraceableCheck::new()?, Ok(()));
     remove_if(addresses, |address| {
-        sys::yield_cpu();
-        !assayer.can_trace(address).inspect_err(|&error| result = Err(error)).unwrap_or(false)
+        cpu::yield_now();
+        !check.can_trace(address).inspect_err(|&error| result = Err(error)).unwrap_or(false)
     });
     result
 }
@@ -191,7 +189,7 @@ pub(crate) fn find(requests: &[u8]) -> Result<KVec<Addresses>> {
         if matches!(request, Request::Add(_)) {
             keep_traceable(found)?;
         }
-        sys::sort(found);
+        vector::sort(found);
     }
     Ok(found)
 }

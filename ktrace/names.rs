@@ -2,10 +2,10 @@
 
 //! Names for the addresses in records, including those of code that has been freed since.
 
+use crate::record::text::{Escaped, Line};
 use crate::sys::module::{Change, Module};
 use crate::sys::symbol::{Symbol, SymbolBuffer};
-use crate::sys::{self, memory::reader_flags, task::Here};
-use crate::text::{Escaped, Line};
+use crate::sys::{here, memory::reader_flags, vector};
 use kernel::prelude::*;
 
 /// `function+0xOFFSET [module]`
@@ -31,7 +31,7 @@ pub(crate) fn function_of(name: &[u8]) -> Name {
 }
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct Departed {
+struct Freed {
     address: u64,
     /// When its code was freed. A record from before then has this name.
     until: u64,
@@ -40,7 +40,7 @@ struct Departed {
 
 /// Sorted.
 #[derive(Default)]
-pub(crate) struct Names(KVVec<Departed>);
+pub(crate) struct Names(KVVec<Freed>);
 
 impl Names {
     /// Keeps the names of those addresses that are about to be freed. `records` visits each address
@@ -62,25 +62,24 @@ impl Names {
         if leaving.is_empty() {
             return Ok(());
         }
-        sys::sort(&mut leaving);
-        let until = Here::now().origin.time;
+        vector::sort(&mut leaving);
+        let until = here::now();
         let mut kept = KVVec::new();
-        for &Departed { address, until, name } in self.0.iter().filter(|departed| departed.until >= oldest) {
-            kept.push(Departed { address, until, name }, reader_flags())?;
+        for &Freed { address, until, name } in self.0.iter().filter(|freed| freed.until >= oldest) {
+            kept.push(Freed { address, until, name }, reader_flags())?;
         }
         let mut previous = None;
         for &address in leaving.iter().filter(|&&address| previous.replace(address) != Some(address)) {
-            kept.push(Departed { address, until, name: current_name(address) }, reader_flags())?;
+            kept.push(Freed { address, until, name: current_name(address) }, reader_flags())?;
         }
-        sys::sort(&mut kept);
+        vector::sort(&mut kept);
         self.0 = kept;
         Ok(())
     }
 
     /// What was at `address` at `time`.
     pub(crate) fn of(&self, address: u64, time: u64) -> Name {
-        let next = self.0.get(self.0.partition_point(|departed| (departed.address, departed.until) < (address, time)));
-        next.filter(|departed| departed.address == address)
-            .map_or_else(|| current_name(address), |departed| departed.name)
+        let next = self.0.get(self.0.partition_point(|freed| (freed.address, freed.until) < (address, time)));
+        next.filter(|freed| freed.address == address).map_or_else(|| current_name(address), |freed| freed.name)
     }
 }

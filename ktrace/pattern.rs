@@ -22,7 +22,7 @@ pub(crate) enum Request<'a> {
 
 /// Each item's text, and what it asks for if it is well formed.
 pub(crate) fn parse(list: &[u8]) -> impl Iterator<Item = (&[u8], Option<Request<'_>>)> {
-    crate::text::items(list).map(|item| {
+    crate::record::text::items(list).map(|item| {
         let request = match item {
             b"clear" => Some(Request::Clear),
             [b'-', pattern @ ..] => parse_pattern(pattern).map(Request::Remove),

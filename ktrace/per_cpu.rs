@@ -2,9 +2,9 @@
 
 //! A circular buffer for each CPU, of records that start with a time, and a copy of all in time order.
 
-use crate::recorder::Table;
+use crate::store::recorder::Table;
 use crate::sys::memory::{reader_flags, Words};
-use crate::sys::{self, perf, word::Word};
+use crate::sys::{cpu, vector, word::Word};
 use crate::table::{Record, SlotWriter, Tally, WhenFull};
 use kernel::prelude::*;
 
@@ -37,7 +37,7 @@ pub(crate) type Copied<const N: usize> = ((u64, u32, i64), [u64; N]);
 impl<const N: usize> PerCpu<N> {
     pub(crate) fn new(size: u32) -> Result<Self> {
         let mut rings = KVec::new();
-        for (_, possible) in perf::cpus() {
+        for (_, possible) in cpu::all() {
             let memory = Words::zeroed(Table::words_for(if possible { size as usize } else { 0 }, N))?;
             rings.push(Ring { table: Table::new(memory, N, WhenFull::Wrap), busy: Word::new(u64::MAX) }, GFP_KERNEL)?;
         }
@@ -60,7 +60,7 @@ impl<const N: usize> PerCpu<N> {
             tickets.start.max(tickets.end.saturating_sub(limit))..tickets.end,
             copy.as_flattened_mut(),
             |bytes| {
-                visit(core::array::from_fn(|index| crate::event::word(bytes, index).unwrap_or(0)));
+                visit(core::array::from_fn(|index| crate::record::event::word(bytes, index).unwrap_or(0)));
             },
         )
     }
@@ -68,7 +68,7 @@ impl<const N: usize> PerCpu<N> {
     /// Visits every record. It may sleep.
     pub(crate) fn for_each(&self, mut visit: impl FnMut(u32, [u64; N])) -> Tally {
         let mut total = Tally::default();
-        for (cpu, _) in perf::cpus() {
+        for (cpu, _) in cpu::all() {
             let tally = self.for_each_on(cpu, u64::MAX, |record| visit(cpu, record));
             total = Tally {
                 used: total.used + tally.used,
@@ -76,7 +76,7 @@ impl<const N: usize> PerCpu<N> {
                 overwritten: total.overwritten + tally.overwritten,
                 cleared: 0,
             };
-            sys::yield_cpu();
+            cpu::yield_now();
         }
         total
     }
@@ -90,7 +90,7 @@ impl<const N: usize> PerCpu<N> {
             let place = (record.first().copied().unwrap_or(0), cpu, -(records.len() as i64));
             let _ = records.push_within_capacity((place, record));
         });
-        sys::sort(&mut records);
+        vector::sort(&mut records);
         Ok((records, tally))
     }
 }

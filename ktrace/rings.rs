@@ -3,7 +3,8 @@
 //! The function tracer's buffers, and what happens at each traced call.
 
 use super::per_cpu::PerCpu;
-use crate::sys::{ftrace::Call, task, word::Word};
+use crate::sys::ftrace::{Call, OnTracedCall};
+use crate::sys::{here, word::Word};
 use crate::table::{Record, SlotWriter};
 use core::sync::atomic::{compiler_fence, Ordering::SeqCst};
 use kernel::{prelude::*, sync::Arc};
@@ -37,12 +38,12 @@ impl Switch {
     }
 
     #[inline(always)]
-    fn wants(&self, call: &Call<'_>) -> bool {
+    fn wants(&self, call: &Call) -> bool {
         if self.processes.get() == 0 {
             return true;
         }
-        let (pid, [only, observer]) = (call.task.pid(), self.processes());
-        (only == 0 || only == pid) && (observer == 0 || observer != pid || call.context != 0)
+        let (pid, [only, observer]) = (call.task().pid(), self.processes());
+        (only == 0 || only == pid) && (observer == 0 || observer != pid || call.context() != 0)
     }
 
     pub(crate) fn is_stopped(&self) -> bool {
@@ -75,34 +76,36 @@ impl Rings {
     pub(crate) fn new(switch: Arc<Switch>, size: u32) -> Result<Arc<Self>> {
         Ok(Arc::new(Self { switch, buffers: PerCpu::new(size)? }, GFP_KERNEL)?)
     }
+}
 
+impl OnTracedCall for Rings {
     #[inline(always)]
-    pub(crate) fn called(&self, call: &Call<'_>) {
+    fn called(&self, call: &Call) {
         let switch = &*self.switch;
         if switch.state.get() != ON || !switch.wants(call) {
             return;
         }
-        let Some(ring) = self.buffers.ring(call.cpu) else {
+        let Some(ring) = self.buffers.ring(call.cpu()) else {
             return;
         };
         // Some clocks can be traced themselves.
-        let (interrupted, context) = (ring.busy.get(), u64::from(call.context));
+        let (interrupted, context) = (ring.busy.get(), u64::from(call.context()));
         if interrupted == context {
             return;
         }
         ring.busy.set(context);
         compiler_fence(SeqCst);
-        let time = task::now();
+        let time = here::now();
 
         let stops = switch.stops.iter().map(|[start, size]| (start.get(), size)).take_while(|stop| stop.0 != 0);
-        let is_stop = stops.into_iter().any(|(start, size)| call.address.wrapping_sub(start) < size.get());
+        let is_stop = stops.into_iter().any(|(start, size)| call.address().wrapping_sub(start) < size.get());
         // The state is looked at again after the clock, so that no record is later than a STOP.
-        if if is_stop { switch.state.swap_if(ON, call.address).is_ok() } else { switch.state.get() == ON } {
-            let comm = u128::from_le_bytes(call.task.comm());
-            let task = (u64::from(call.task.pid()) << 32) | u64::from(call.task.tid());
+        if if is_stop { switch.state.swap_if(ON, call.address()).is_ok() } else { switch.state.get() == ON } {
+            let comm = u128::from_le_bytes(call.task().comm());
+            let task = (u64::from(call.task().pid()) << 32) | u64::from(call.task().tid());
             ring.table.push_wrapping(&Entry(
-                [time, call.address, call.caller, task, comm as u64, (comm >> 64) as u64],
-                &call.arguments,
+                [time, call.address(), call.caller(), task, comm as u64, (comm >> 64) as u64],
+                call.arguments(),
             ));
         }
         compiler_fence(SeqCst);

@@ -2,11 +2,11 @@
 
 //! The stretch of time that a count covers, and what opens and closes it.
 
-use crate::event::TEXT_MAX;
-use crate::room::Phase;
-use crate::source::probe_list::{self, FunctionName, Request};
-use crate::sys::{task, word::Word};
-use crate::text::Line;
+use crate::record::{event::TEXT_MAX, text::Line};
+use crate::sources::probe_list::{self, FunctionName, Request};
+use crate::store::{phase::Phase, recorder::Observer};
+use crate::sys::{here, word::Word};
+use kernel::sync::Arc;
 
 const ARMED: u64 = 0;
 const OPEN: u64 = 1;
@@ -40,9 +40,7 @@ impl Edge {
             return Some(marker.trim_ascii()).filter(|marker| !marker.is_empty()).map(Trigger::Marker);
         }
         let label = text.strip_prefix(b"phase:").unwrap_or(text);
-        if let Some(phase) =
-            [Phase::Boot, Phase::Run, Phase::Shutdown].into_iter().find(|phase| phase.label().as_bytes() == label)
-        {
+        if let Some(phase) = Phase::from_label(label) {
             return Some(Trigger::Phase(phase));
         }
         let function = text.strip_suffix(b":return");
@@ -85,9 +83,9 @@ impl Window {
 
     /// Passes edge 0 or 1, if it is the next one. The clock is read outside the window.
     pub(crate) fn pass(&self, edge: usize) -> bool {
-        let before = (edge == 0).then(task::now);
+        let before = (edge == 0).then(here::now);
         let passed = self.state.swap_if(edge as u64, edge as u64 + 1).is_ok();
-        self.times.get(edge).filter(|_| passed).inspect(|time| time.set(before.unwrap_or_else(task::now)));
+        self.times.get(edge).filter(|_| passed).inspect(|time| time.set(before.unwrap_or_else(here::now)));
         passed
     }
 
@@ -98,15 +96,17 @@ impl Window {
             self.pass(next);
         }
     }
+}
 
-    pub(crate) fn marker(&self, process: &[u8], event: &[u8]) {
+impl Observer for Arc<Window> {
+    fn marker(&self, process: &[u8], event: &[u8]) {
         let is_both = |text: &[u8]| {
             text.strip_prefix(process).and_then(|rest| rest.strip_prefix(b":")).map(<[u8]>::trim_ascii) == Some(event)
         };
         self.offer(|_, trigger| matches!(trigger, Trigger::Marker(text) if text == event || is_both(text)));
     }
 
-    pub(crate) fn phase(&self, phase: Phase) {
+    fn phase(&self, phase: Phase) {
         // To `boot` is to the end of the boot.
         self.offer(|edge, trigger| match trigger {
             Trigger::Phase(Phase::Boot) if edge == 1 => phase != Phase::Boot,

@@ -2,36 +2,63 @@
 
 //! Where calls from other modules enter; see include/boottrace.h.
 
-use super::rcu::RcuCell;
-use crate::kind::Kind;
-use crate::recorder::Recorder;
-use kernel::sync::Arc;
+use super::{c, rcu::RcuCell};
+use kernel::{prelude::*, sync::Arc};
 
-static RECORDER: RcuCell<Recorder> = RcuCell::empty();
+/// The header's functions.
+#[derive(Clone, Copy)]
+pub(crate) enum Call {
+    Marker,
+    Enter,
+    Exit,
+    Wait,
+    Unwait,
+    Hold,
+    Release,
+}
 
-/// Other modules' calls are recorded while this lives.
+pub(crate) trait OnCall: Send + Sync + 'static {
+    /// Runs in the caller's context, which may be an NMI.
+    fn called(&self, call: Call, text: &[u8]);
+}
+
+static HANDLER: RcuCell<KBox<dyn OnCall>> = RcuCell::empty();
+
+/// Other modules' calls reach the handler while this lives.
 pub(crate) struct Exports(());
 
 impl Exports {
-    pub(crate) fn new(recorder: Arc<Recorder>) -> Self {
-        RECORDER.replace(Some(recorder));
-        Self(())
+    pub(crate) fn new(handler: impl OnCall) -> Result<Self> {
+        let handler: KBox<dyn OnCall> = KBox::new(handler, GFP_KERNEL)?;
+        HANDLER.replace(Some(Arc::new(handler, GFP_KERNEL)?));
+        Ok(Self(()))
     }
 }
 
 impl Drop for Exports {
     fn drop(&mut self) {
-        RECORDER.replace(None);
+        HANDLER.replace(None);
     }
 }
 
+/// # Safety
+///
+/// `text` has `length` bytes.
 #[no_mangle]
-extern "C" fn bt_api_record(call: u32, text: *const u8, length: usize) {
-    // SAFETY: The shim passes the text that it has just formatted.
+unsafe extern "C" fn bt_api_called(call: c::bt_api_call, text: *const c_char, length: usize) {
+    // SAFETY: The shim lends the text that it has just formatted.
     let text = unsafe { core::slice::from_raw_parts(text, length) };
-    // In the order of the shim's exports.
-    let kinds = [Kind::Marker, Kind::Enter, Kind::Leave, Kind::Await, Kind::Unwait, Kind::Hold, Kind::Release];
-    if let Some(&kind) = kinds.get(call as usize) {
-        RECORDER.with(|recorder| recorder.record_for_module(kind, text));
-    }
+    let call = match call {
+        c::BT_ENTER => Call::Enter,
+        c::BT_EXIT => Call::Exit,
+        c::BT_WAIT => Call::Wait,
+        c::BT_UNWAIT => Call::Unwait,
+        c::BT_HOLD => Call::Hold,
+        c::BT_RELEASE => Call::Release,
+        _ => Call::Marker,
+    };
+    HANDLER.with(|handler| handler.called(call, text));
 }
+
+// An array's items have one type, so this checks the definition against C's declaration.
+const _: () = _ = [bt_api_called, c::bt_api_called];

@@ -2,140 +2,274 @@
 
 //! A callback at the start of kernel functions, beside ftrace's own users.
 
-use super::registration::Registration;
-use super::task::Task;
-use crate::ktrace::{counters::Counters, rings::Rings};
+use super::{c, registration::Registration, task::Task};
 use core::ops::Range;
-use kernel::{error::to_result, prelude::*, sync::Arc};
+use kernel::{prelude::*, sync::Arc};
 
-extern "C" {
-    fn bt_tracer_new(context: *const c_void, with_arguments: bool) -> *mut c_void;
-    fn bt_tracer_filter(tracer: *mut c_void, addresses: *const usize, count: c_uint) -> c_int;
-    fn bt_tracer_start(tracer: *mut c_void) -> c_int;
-    fn bt_tracer_free(tracer: *mut c_void);
-    fn bt_own_text(start: &mut usize, size: &mut usize);
-    fn bt_panic_address() -> usize;
-    fn bt_glob_match(pattern: *const u8, text: *const u8) -> bool;
-}
+/// A call to a traced function, while it is in progress.
+#[repr(transparent)]
+pub(crate) struct Call(c::bt_call);
 
-/// A call to a traced function. It is the shim's `struct call`.
-#[repr(C)]
-pub(crate) struct Call<'a> {
+impl Call {
     /// A few bytes into the function.
-    pub(crate) address: u64,
-    pub(crate) caller: u64,
-    pub(crate) arguments: [u64; 6],
-    pub(crate) task: Task<'a>,
-    pub(crate) cpu: u32,
+    #[inline(always)]
+    pub(crate) fn address(&self) -> u64 {
+        self.0.address as u64
+    }
+
+    #[inline(always)]
+    pub(crate) fn caller(&self) -> u64 {
+        self.0.caller as u64
+    }
+
+    #[inline(always)]
+    pub(crate) fn arguments(&self) -> &[u64; 6] {
+        // SAFETY: `unsigned long` is `u64` on every kernel that this builds for, as the assertion shows.
+        unsafe { &*(&raw const self.0.arguments).cast() }
+    }
+
+    #[inline(always)]
+    pub(crate) fn task(&self) -> Task<'_> {
+        // SAFETY: It is the current task, and a `Call` is only ever lent to a callback that it runs.
+        unsafe { Task::new(self.0.task) }
+    }
+
+    #[inline(always)]
+    pub(crate) fn cpu(&self) -> u32 {
+        self.0.cpu
+    }
+
     /// 0 in a task, and different for a soft interrupt, a hard one and an NMI.
-    pub(crate) context: u32,
+    #[inline(always)]
+    pub(crate) fn context(&self) -> u32 {
+        self.0.context
+    }
 }
 
-// The shim calls these two by name, since an indirect call would cost a tenth of their budget.
+kernel::static_assert!(size_of::<c_ulong>() == size_of::<u64>());
 
-/// Runs with preemption off, in any context, even one where RCU is not watching.
-#[no_mangle]
-extern "C" fn bt_traced_call(rings: &Rings, call: &Call<'_>) {
-    rings.called(call);
+pub(crate) trait OnTracedCall {
+    /// Runs with preemption off, in any context, even one where RCU is not watching.
+    fn called(&self, call: &Call);
 }
 
-#[no_mangle]
-extern "C" fn bt_counted_call(counters: &Counters, address: usize, caller: usize, cpu: u32, pid: u32) {
-    counters.called(address, caller, cpu, pid);
+pub(crate) trait OnCountedCall {
+    /// The same without the arguments, and it may be preempted. `task` is `None` in an interrupt.
+    fn called(&self, address: usize, caller: usize, cpu: u32, task: Option<Task<'_>>);
 }
 
-pub(crate) trait Sink: Send + Sync + sealed::Sealed {}
-impl<T: Send + Sync + sealed::Sealed> Sink for T {}
+/// A handler that the shim calls by name. Only [`callbacks`] implements it.
+///
+/// # Safety
+///
+/// The callback that `WITH_ARGUMENTS` picks takes its tracer's handler for a `Self`.
+pub(crate) unsafe trait Handler: Send + Sync + 'static {
+    const WITH_ARGUMENTS: bool;
+}
 
-mod sealed {
-    /// The types that the two callbacks above take.
-    pub(crate) trait Sealed {
-        const WITH_ARGUMENTS: bool;
-    }
-    impl Sealed for super::Rings {
-        const WITH_ARGUMENTS: bool = true;
-    }
-    impl Sealed for super::Counters {
-        const WITH_ARGUMENTS: bool = false;
-    }
+/// Names the two handlers' types. The linker sees to it that this is done exactly once.
+macro_rules! callbacks {
+    (traced: $traced:ty, counted: $counted:ty) => {
+        #[allow(unsafe_code)]
+        const _: () = {
+            use kernel::ffi::{c_ulong, c_void};
+            use $crate::sys::ftrace::{self, Handler, RawCall, RawTask};
+
+            // SAFETY: `bt_traced_call` is for this type.
+            unsafe impl Handler for $traced {
+                const WITH_ARGUMENTS: bool = true;
+            }
+            // SAFETY: `bt_counted_call` is for this type.
+            unsafe impl Handler for $counted {
+                const WITH_ARGUMENTS: bool = false;
+            }
+
+            /// # Safety
+            ///
+            /// Only the shim calls it.
+            #[no_mangle]
+            unsafe extern "C" fn bt_traced_call(tracer: *const c_void, call: *const RawCall) {
+                // SAFETY: These are the shim's arguments, and only a `Tracer` of this type leads here.
+                unsafe { ftrace::traced::<$traced>(tracer, call) }
+            }
+
+            /// # Safety
+            ///
+            /// Only the shim calls it.
+            #[no_mangle]
+            unsafe extern "C" fn bt_counted_call(
+                address: c_ulong,
+                caller: c_ulong,
+                tracer: *const c_void,
+                task: *mut RawTask,
+                cpu: u32,
+                context: u32,
+            ) {
+                // SAFETY: As above.
+                unsafe { ftrace::counted::<$counted>(address, caller, tracer, task, cpu, context) }
+            }
+
+            _ = [bt_traced_call, ftrace::declared::bt_traced_call];
+            _ = [bt_counted_call, ftrace::declared::bt_counted_call];
+        };
+    };
+}
+pub(crate) use callbacks;
+
+pub(crate) type RawCall = c::bt_call;
+pub(crate) type RawTask = c::task_struct;
+
+/// C's declarations, for [`callbacks`] to check its definitions against.
+pub(crate) mod declared {
+    pub(crate) use crate::sys::c::bt_counted_call;
+    pub(crate) use crate::sys::c::bt_traced_call;
+}
+
+/// # Safety
+///
+/// The arguments are those of a running callback of a `Tracer<T>`.
+#[inline(always)]
+pub(crate) unsafe fn traced<T: Handler + OnTracedCall>(tracer: *const c_void, call: *const RawCall) {
+    // SAFETY: By this function's contract, and `Call` is transparent.
+    unsafe { Registration::<Ops, T>::handler_of(tracer.cast()).called(&*call.cast()) }
+}
+
+/// # Safety
+///
+/// As for [`traced`].
+#[inline(always)]
+pub(crate) unsafe fn counted<T: Handler + OnCountedCall>(
+    address: usize,
+    caller: usize,
+    tracer: *const c_void,
+    task: *mut RawTask,
+    cpu: u32,
+    context: u32,
+) {
+    // SAFETY: By this function's contract. The current task outlives the callback.
+    let (handler, task) = unsafe { (Registration::<Ops, T>::handler_of(tracer.cast()), Task::new(task)) };
+    handler.called(address, caller, cpu, (context == 0).then_some(task));
 }
 
 /// Installed trace points. Dropping it waits until no CPU is in the callback.
-pub(crate) struct Tracer<T>(Registration<T>);
+pub(crate) struct Tracer<T: 'static>(Registration<Ops, T>);
 
-impl<T: Sink> Tracer<T> {
+impl<T: Handler> Tracer<T> {
     /// Traces the functions at `addresses`, or all that can be traced for `None`.
-    pub(crate) fn install(sink: Arc<T>, addresses: Option<&[usize]>) -> Result<Self> {
-        // SAFETY: `Sealed` pairs the context with its callback, and freeing unregisters and waits.
-        let tracer = Self(unsafe {
-            Registration::new(sink, |sink| bt_tracer_new(sink.cast(), T::WITH_ARGUMENTS), bt_tracer_free)
-        }?);
+    pub(crate) fn install(handler: Arc<T>, addresses: Option<&[usize]>) -> Result<Self> {
+        let tracer = Self(ops::new(handler, T::WITH_ARGUMENTS)?);
         addresses.map_or(Ok(()), |addresses| tracer.change(addresses))?;
-        // SAFETY: The tracer is alive, and has not been started.
-        to_result(unsafe { bt_tracer_start(tracer.0.raw()) })?;
-        Ok(tracer)
+        // SAFETY: By `Handler`'s contract, the callback fits the handler.
+        unsafe { ops::start(&tracer.0) }.map(|()| tracer)
     }
 
     /// Traces these functions instead, with no gap for those that stay.
     pub(crate) fn change(&self, addresses: &[usize]) -> Result {
-        filter(self.0.raw(), addresses)
+        // To ftrace, an empty filter means every function.
+        if addresses.is_empty() {
+            return Err(EINVAL);
+        }
+        ops::filter(&self.0, addresses)
     }
-}
-
-fn filter(tracer: *mut c_void, addresses: &[usize]) -> Result {
-    // To ftrace, an empty filter means every function.
-    if addresses.is_empty() {
-        return Err(EINVAL);
-    }
-    // SAFETY: The callers' tracers are alive, and the addresses are only read.
-    to_result(unsafe { bt_tracer_filter(tracer, addresses.as_ptr(), addresses.len() as c_uint) })
 }
 
 /// Tells which functions can be traced, by offering each to a tracer that never starts.
-pub(crate) struct Assayer(Registration<()>);
+pub(crate) struct TraceableCheck(Registration<Ops, ()>);
 
-impl Assayer {
+impl TraceableCheck {
     pub(crate) fn new() -> Result<Self> {
-        // SAFETY: The tracer is never started, so it has no callbacks.
-        unsafe {
-            Registration::new(Arc::new((), GFP_KERNEL)?, |_| bt_tracer_new(core::ptr::null(), false), bt_tracer_free)
-        }
-        .map(Self)
+        ops::new(Arc::new((), GFP_KERNEL)?, false).map(Self)
     }
 
     pub(crate) fn can_trace(&self, address: usize) -> Result<bool> {
-        match filter(self.0.raw(), &[address]) {
+        match ops::filter(&self.0, &[address]) {
             Err(error) if error == EINVAL => Ok(false),
             offered => offered.map(|()| true),
         }
     }
 }
 
+use ops::Ops;
+
+#[cfg(CONFIG_DYNAMIC_FTRACE)]
+mod ops {
+    use super::{c, Registration};
+    use kernel::{error::to_result, prelude::*, sync::Arc};
+    use pin_init::zeroed;
+
+    pub(super) type Ops = c::ftrace_ops;
+
+    pub(super) fn new<T: Send + Sync>(handler: Arc<T>, with_arguments: bool) -> Result<Registration<Ops, T>> {
+        let mut ops = Ops { func: Some(c::bt_on_counted), ..zeroed() };
+        if with_arguments {
+            ops.func = Some(c::bt_on_traced);
+            // It is 0 where every callback gets the arguments.
+            if c::BT_FTRACE_OPS_FL_SAVE_ARGS != 0 {
+                ops.flags = c::BT_FTRACE_OPS_FL_SAVE_REGS_IF_SUPPORTED;
+            }
+        }
+        // SAFETY: For a structure that is not static, unregistering waits for every CPU to leave the callback.
+        unsafe {
+            let remove = |ops: *mut Ops| {
+                if (*ops).flags & c::BT_FTRACE_OPS_FL_ENABLED != 0 {
+                    c::unregister_ftrace_function(ops);
+                }
+                c::ftrace_free_filter(ops);
+            };
+            Registration::new(ops, handler, |_| Ok(()), remove)
+        }
+    }
+
+    pub(super) fn filter<T: Send + Sync>(ops: &Registration<Ops, T>, addresses: &[usize]) -> Result {
+        let (start, count) = (addresses.as_ptr().cast_mut(), addresses.len().try_into()?);
+        // SAFETY: The structure is alive, ftrace locks it, and the addresses are only read.
+        to_result(unsafe { c::ftrace_set_filter_ips(ops.object(), start, count, 0, 1) })
+    }
+
+    /// # Safety
+    ///
+    /// The structure's callback takes its handler for a `T`.
+    pub(super) unsafe fn start<T: Send + Sync>(ops: &Registration<Ops, T>) -> Result {
+        // SAFETY: The structure stays where it is until it is unregistered.
+        to_result(unsafe { c::register_ftrace_function(ops.object()) })
+    }
+}
+
+#[cfg(not(CONFIG_DYNAMIC_FTRACE))]
+mod ops {
+    use super::Registration;
+    use crate::sys::errno::unsupported;
+    use kernel::{prelude::*, sync::Arc};
+
+    pub(super) type Ops = ();
+
+    pub(super) fn new<T>(_: Arc<T>, _: bool) -> Result<Registration<Ops, T>> {
+        Err(unsupported())
+    }
+
+    pub(super) fn filter<T>(_: &Registration<Ops, T>, _: &[usize]) -> Result {
+        Err(unsupported())
+    }
+
+    /// # Safety
+    ///
+    /// It has no preconditions.
+    pub(super) unsafe fn start<T>(_: &Registration<Ops, T>) -> Result {
+        Err(unsupported())
+    }
+}
+
 /// This module's own code.
 pub(crate) fn own_text() -> Range<usize> {
-    let (mut start, mut size) = (0, 0);
-    // SAFETY: It has no preconditions.
-    unsafe { bt_own_text(&mut start, &mut size) };
-    start..start + size
+    const TEXT: c::mod_mem_type = c::MOD_TEXT;
+    // SAFETY: The module is alive while its code runs, the index is one of its array's, and its text does not move.
+    let (start, size) = unsafe {
+        let text = (&raw const (*c::bt_this_module()).mem).cast::<c::module_memory>().add(TEXT as usize);
+        ((*text).base as usize, (*text).size as usize)
+    };
+    start..start.saturating_add(size)
 }
 
 pub(crate) fn panic_address() -> usize {
-    // SAFETY: It has no preconditions.
-    unsafe { bt_panic_address() }
-}
-
-/// Matches as the shell does, with `*`, `?` and `[...]`. Neither text may be over 255 bytes.
-pub(crate) fn glob_matches(pattern: &[u8], text: &[u8]) -> bool {
-    // Most patterns are plain names or prefixes, and most names fail at their first letters.
-    let literal = pattern.split(|byte| b"*?[\\".contains(byte)).next().unwrap_or_default();
-    if literal.len() == pattern.len() || !text.starts_with(literal) {
-        return pattern == text;
-    }
-    let terminated = |bytes: &[u8]| {
-        let mut copy = [0; 256];
-        copy.iter_mut().zip(bytes).take(255).for_each(|(to, from)| *to = *from);
-        copy
-    };
-    // SAFETY: Both copies end in a NUL.
-    unsafe { bt_glob_match(terminated(pattern).as_ptr(), terminated(text).as_ptr()) }
+    c::panic as *const () as usize
 }

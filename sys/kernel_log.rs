@@ -2,59 +2,50 @@
 
 //! Reading the kernel log, its clock, and how far the consoles have printed it.
 
-use super::{registration::Callback, task::Here};
-use kernel::prelude::*;
-
-extern "C" {
-    fn bt_log_clock() -> u64;
-    fn bt_for_each_log_line(context: *mut c_void, visit: Callback);
-    fn bt_log_end() -> u64;
-    fn bt_for_each_console(context: *mut c_void, visit: Callback);
-    fn bt_spin_a_millisecond();
-    static bt_console_enabled: c_short;
-    static bt_console_threaded: c_short;
-}
+use super::{c, here};
+use core::iter::successors;
+use kernel::container_of;
+use pin_init::zeroed;
 
 /// What to add to a time in the kernel log or in ftrace, to get `CLOCK_MONOTONIC`.
 pub(crate) fn clock_offset() -> i64 {
     // SAFETY: It has no preconditions.
-    Here::now().origin.time.wrapping_sub(unsafe { bt_log_clock() }) as i64
+    here::now().wrapping_sub(unsafe { c::bt_local_clock() }) as i64
+}
+
+fn rewound() -> c::kmsg_dump_iter {
+    let mut iterator = zeroed();
+    // SAFETY: It only fills the iterator.
+    unsafe { c::bt_kmsg_dump_rewind(&mut iterator) };
+    iterator
 }
 
 /// Visits the start of each line, as dmesg(1) shows it.
 pub(crate) fn for_each_line(mut visit: impl FnMut(&[u8])) {
-    type Visitor<'a> = &'a mut dyn FnMut(&[u8]);
-    extern "C" fn each(visit: &mut Visitor<'_>, line: *const u8, length: usize) {
-        // SAFETY: The shim lends its buffer, with the length that was filled.
-        visit(unsafe { core::slice::from_raw_parts(line, length) });
+    let (mut iterator, mut line, mut length) = (rewound(), [0; 128], 0);
+    // SAFETY: The size is the buffer's.
+    while unsafe { c::bt_kmsg_dump_get_line(&mut iterator, line.as_mut_ptr(), line.len(), &mut length) } {
+        visit(line.get(..length).unwrap_or_default());
     }
-    let mut visit: Visitor<'_> = &mut visit;
-    // SAFETY: The context has the type that `each` takes, and outlives the call.
-    unsafe { bt_for_each_log_line((&raw mut visit).cast(), each as Callback) }
 }
 
 /// The number of the log's next record.
 pub(crate) fn end() -> u64 {
-    // SAFETY: It has no preconditions.
-    unsafe { bt_log_end() }
+    rewound().next_seq
 }
 
 /// How many records before `end` the threaded consoles have yet to print, in all.
 pub(crate) fn backlog(end: u64) -> u64 {
-    extern "C" fn each((end, total): &mut (u64, u64), flags: c_short, next_record: u64) {
-        // SAFETY: The statics are constants.
-        let wanted = unsafe { bt_console_enabled | bt_console_threaded };
-        if flags & wanted == wanted {
-            *total = total.saturating_add(end.saturating_sub(next_record));
-        }
+    const THREADED: i16 = c::BT_CON_ENABLED | c::BT_CON_NBCON;
+    // SAFETY: The list is walked, with `READ_ONCE`, inside the read-side section that keeps its consoles alive.
+    unsafe {
+        let follow = |link: *const *mut c::hlist_node| Some(link.read_volatile()).filter(|node| !node.is_null());
+        let cookie = c::console_srcu_read_lock();
+        let total = successors(follow(&raw const c::console_list.first), |&node| follow(&raw const (*node).next))
+            .map(|node| container_of!(node, c::console, node))
+            .filter(|&console| c::bt_console_flags(console) & THREADED == THREADED)
+            .fold(0, |total: u64, console| total.saturating_add(end.saturating_sub(c::bt_console_seq(console))));
+        c::console_srcu_read_unlock(cookie);
+        total
     }
-    let mut context = (end, 0u64);
-    // SAFETY: The context has the type that `each` takes, and outlives the call.
-    unsafe { bt_for_each_console((&raw mut context).cast(), each as Callback) };
-    context.1
-}
-
-pub(crate) fn spin_a_millisecond() {
-    // SAFETY: It has no preconditions, and needs neither interrupts nor a scheduler.
-    unsafe { bt_spin_a_millisecond() }
 }

@@ -2,33 +2,12 @@
 
 //! A kprobe on a function's entry and return.
 
-use super::registration::{Callback, Registration};
+use super::{c, registration::Registration};
 use kernel::{error::to_result, prelude::*, sync::Arc};
-
-extern "C" {
-    fn bt_kretprobe_add(
-        symbol: *const c_char,
-        instances: c_int,
-        context: *const c_void,
-        entered: Callback,
-        returned: Callback,
-    ) -> *mut c_void;
-    fn bt_kretprobe_enable(probe: *mut c_void) -> c_int;
-    fn bt_kretprobe_address(probe: *mut c_void) -> usize;
-    fn bt_kretprobe_gone(probe: *mut c_void) -> bool;
-    fn bt_kretprobe_missed(probe: *mut c_void) -> u64;
-    fn bt_kretprobe_remove(probe: *mut c_void);
-    fn bt_kprobes_locked_down() -> c_int;
-}
-
-/// Whether lockdown forbids probes. The kernel does not check that for a module.
-pub(crate) fn locked_down() -> bool {
-    // SAFETY: It has no preconditions.
-    unsafe { bt_kprobes_locked_down() != 0 }
-}
+use pin_init::zeroed;
 
 /// Both callbacks run in whatever context the function does, with preemption off.
-pub(crate) trait ProbeHandler: Send + Sync {
+pub(crate) trait ProbeHandler: Send + Sync + 'static {
     /// `name` or `module:name`.
     fn symbol(&self) -> &CStr;
     /// Returns a note for `returned`.
@@ -36,57 +15,93 @@ pub(crate) trait ProbeHandler: Send + Sync {
     fn returned(&self, note: u64, value: u64);
 }
 
-pub(crate) struct Kretprobe<T>(Registration<T>);
+pub(crate) struct Kretprobe<T: 'static>(Registration<c::kretprobe, T>);
 
 impl<T: ProbeHandler> Kretprobe<T> {
     /// Registers a probe that is off, with room for `instances` calls in progress.
     pub(crate) fn new(handler: Arc<T>, instances: c_int) -> Result<Self> {
-        extern "C" fn entered<T: ProbeHandler>(handler: &T) -> u64 {
-            handler.entered()
-        }
-        extern "C" fn returned<T: ProbeHandler>(handler: &T, note: u64, value: u64) {
-            handler.returned(note, value);
-        }
-        let symbol = handler.symbol().as_char_ptr();
-        // SAFETY: The symbol lives as long as the handler. Removal detaches the calls that have not
-        // returned, and waits a grace period for running callbacks.
+        let symbol_name = handler.symbol().as_char_ptr();
+        let probe = c::kretprobe {
+            kp: c::kprobe { symbol_name, flags: c::KPROBE_FLAG_DISABLED, ..zeroed() },
+            entry_handler: Some(entered::<T>),
+            handler: Some(returned::<T>),
+            maxactive: instances,
+            data_size: size_of::<u64>(),
+            ..zeroed()
+        };
+        // SAFETY: The symbol is borrowed from the handler, which nobody can change or drop meanwhile. Removal
+        // detaches the calls that have not returned, and waits a grace period for running callbacks.
         unsafe {
-            Registration::new(
-                handler,
-                |handler| {
-                    bt_kretprobe_add(
-                        symbol,
-                        instances,
-                        handler.cast(),
-                        entered::<T> as Callback,
-                        returned::<T> as Callback,
-                    )
-                },
-                bt_kretprobe_remove,
-            )
+            let add = |probe| to_result(c::register_kretprobe(probe));
+            Registration::new(probe, handler, add, |probe| c::unregister_kretprobe(probe))
         }
         .map(Self)
     }
 
+    fn kprobe(&self) -> *mut c::kprobe {
+        // SAFETY: The probe is alive.
+        unsafe { &raw mut (*self.0.object()).kp }
+    }
+
     pub(crate) fn enable(&self) -> Result {
         // SAFETY: The probe is registered.
-        to_result(unsafe { bt_kretprobe_enable(self.0.raw()) })
+        to_result(unsafe { c::enable_kprobe(self.kprobe()) })
     }
 
     pub(crate) fn address(&self) -> usize {
-        // SAFETY: The probe is registered.
-        unsafe { bt_kretprobe_address(self.0.raw()) }
+        // SAFETY: The address does not change while the probe is registered.
+        unsafe { (*self.kprobe()).addr as usize }
     }
 
     /// Whether the function has been freed, as init functions are.
     pub(crate) fn is_gone(&self) -> bool {
-        // SAFETY: The probe is registered.
-        unsafe { bt_kretprobe_gone(self.0.raw()) }
+        // SAFETY: The probe is alive, and this is `READ_ONCE`.
+        unsafe { (&raw const (*self.kprobe()).flags).read_volatile() & c::KPROBE_FLAG_GONE != 0 }
     }
 
     /// Calls that went unseen, for lack of an instance or because another probe was running.
     pub(crate) fn missed(&self) -> u64 {
-        // SAFETY: The probe is registered.
-        unsafe { bt_kretprobe_missed(self.0.raw()) }
+        // SAFETY: The probe is alive, and these are `READ_ONCE`.
+        let (no_instance, nested) = unsafe {
+            let probe = self.0.object();
+            ((&raw const (*probe).nmissed).read_volatile(), (&raw const (*probe).kp.nmissed).read_volatile())
+        };
+        u64::from(no_instance as u32).saturating_add(nested as u64)
     }
+}
+
+/// The handler and the note of a call, unless its probe is being removed.
+///
+/// # Safety
+///
+/// `instance` is that of a running callback of a `Kretprobe<T>`, which does not end during `'a`.
+#[inline(always)]
+unsafe fn parts<'a, T: ProbeHandler>(instance: *mut c::kretprobe_instance) -> Option<(&'a T, *mut u64)> {
+    // SAFETY: By this function's contract.
+    unsafe {
+        let probe = c::bt_get_kretprobe(instance);
+        (!probe.is_null()).then(|| (Registration::<_, T>::handler_of(probe), (&raw mut (*instance).data).cast()))
+    }
+}
+
+/// # Safety
+///
+/// It is the entry handler of a `Kretprobe<T>`.
+unsafe extern "C" fn entered<T: ProbeHandler>(instance: *mut c::kretprobe_instance, _: *mut c::pt_regs) -> c_int {
+    // SAFETY: This is such a callback, and the instance has room for the note.
+    unsafe { parts::<T>(instance).inspect(|(handler, note)| note.write_unaligned(handler.entered())) };
+    0
+}
+
+/// # Safety
+///
+/// It is the return handler of a `Kretprobe<T>`.
+unsafe extern "C" fn returned<T: ProbeHandler>(instance: *mut c::kretprobe_instance, regs: *mut c::pt_regs) -> c_int {
+    // SAFETY: This is such a callback. A probe that is there now was there when `entered` wrote the note.
+    unsafe {
+        if let Some((handler, note)) = parts::<T>(instance) {
+            handler.returned(note.read_unaligned(), c::bt_regs_return_value(regs) as u64);
+        }
+    }
+    0
 }

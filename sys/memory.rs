@@ -2,14 +2,12 @@
 
 //! Large allocations, which fail quietly rather than warn.
 
-use super::word::Word;
+use super::{c, word::Word};
 use core::{fmt, ops::Deref, ptr::NonNull};
 use kernel::{alloc::Flags, prelude::*};
 
-extern "C" {
-    fn bt_zeroed_pages(bytes: usize) -> *mut c_void;
-    fn vfree(memory: *const c_void);
-}
+/// Failing is better than calling the OOM killer on the machine's own work. `kernel::alloc` has no such flag.
+const TABLE_FLAGS: c::gfp_t = c::BT_GFP_KERNEL | c::BT___GFP_ZERO | c::BT___GFP_RETRY_MAYFAIL | c::BT___GFP_NOWARN;
 
 /// Zeroed words for a table.
 ///
@@ -27,7 +25,7 @@ impl Words {
     pub(crate) fn zeroed(count: usize) -> Result<Self> {
         let bytes = count.checked_mul(size_of::<Word>()).ok_or(ENOMEM)?;
         // SAFETY: It has no preconditions.
-        let start = NonNull::new(unsafe { bt_zeroed_pages(bytes.max(1)) }).ok_or(ENOMEM)?;
+        let start = NonNull::new(unsafe { c::bt_vmalloc(bytes.max(1), TABLE_FLAGS) }).ok_or(ENOMEM)?;
         // INVARIANT: The memory is new, and zero is a valid `Word`.
         Ok(Self(NonNull::slice_from_raw_parts(start.cast(), count)))
     }
@@ -46,23 +44,13 @@ impl Deref for Words {
 impl Drop for Words {
     fn drop(&mut self) {
         // SAFETY: By the invariant.
-        unsafe { vfree(self.0.as_ptr().cast()) }
+        unsafe { c::vfree(self.0.as_ptr().cast()) }
     }
 }
 
 /// The flags for a reader's buffers.
 pub(crate) fn reader_flags() -> Flags {
     GFP_KERNEL | __GFP_NOWARN
-}
-
-/// `KVec::retain`, which has a bounds check that the compiler cannot remove.
-pub(crate) fn retain<T>(items: &mut KVec<T>, mut keep: impl FnMut(&T) -> bool) {
-    let mut index = 0;
-    while let Some(item) = items.get(index) {
-        if keep(item) || items.remove(index).is_err() {
-            index += 1;
-        }
-    }
 }
 
 /// Text that grows. Writing to it fails when memory runs out.

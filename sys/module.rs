@@ -2,34 +2,30 @@
 
 //! Other modules: their comings and goings, and their symbols.
 
-use super::reboot::bt_notifier_remove;
-use super::registration::{Callback, Registration};
+use super::notifier::{self, Chain, Notifier};
+use super::{c, string};
 use core::{marker::PhantomData, ptr::NonNull};
-use kernel::{bindings, prelude::*, sync::Arc};
+use kernel::{bindings, container_of, prelude::*, sync::rcu, sync::Arc};
 
-extern "C" {
-    fn bt_module_notifier_add(context: *const c_void, call: Callback, priority: c_int) -> *mut c_void;
-    fn bt_for_each_module(context: *mut c_void, visit: Callback);
-    fn bt_within_module(address: usize, module: *const c_void) -> bool;
-    fn bt_within_init(address: usize, module: *const c_void) -> bool;
-}
+pub(crate) const OWN_NAME: &[u8] = b"boottrace";
 
-/// A module that is not freed during `'a`, and whose symbol table is not either.
+/// # Invariants
+///
+/// The module is not freed during `'a`, and neither is a symbol table that it has then.
 #[derive(Clone, Copy)]
-#[repr(transparent)]
-pub(crate) struct Module<'a>(NonNull<bindings::module>, PhantomData<&'a bindings::module>);
+pub(crate) struct Module<'a>(NonNull<c::module>, PhantomData<&'a c::module>);
 
 impl<'a> Module<'a> {
     pub(crate) fn name(self) -> &'a [u8] {
         // SAFETY: The module is alive, and its name is a constant C string.
-        unsafe { super::c_text((&raw const (*self.0.as_ptr()).name).cast()) }
+        unsafe { string::borrow((&raw const (*self.0.as_ptr()).name).cast()) }
     }
 
     /// Whether a module that is going never finished its init function.
     pub(crate) fn failed_to_start(self) -> bool {
         let module = self.0.as_ptr();
         // SAFETY: The module is alive. Its symbol table becomes the core one once init has succeeded.
-        unsafe { (*module).kallsyms != &raw mut (*module).core_kallsyms }
+        unsafe { (&raw const (*module).kallsyms).read_volatile() != &raw mut (*module).core_kallsyms }
     }
 
     /// The names of the symbols that it defines.
@@ -39,13 +35,13 @@ impl<'a> Module<'a> {
 
     /// Whether the code at `address` is about to be freed: all of the module's, or its init functions.
     pub(crate) fn frees(self, address: usize, change: Change) -> bool {
-        let module = self.0.as_ptr().cast();
+        let module = self.0.as_ptr();
         // SAFETY: The module is alive.
         unsafe {
             match change {
                 Change::Coming => false,
-                Change::Live => bt_within_init(address, module),
-                Change::Going => bt_within_module(address, module),
+                Change::Live => c::bt_within_init(address, module),
+                Change::Going => c::bt_within_module(address, module),
             }
         }
     }
@@ -54,8 +50,8 @@ impl<'a> Module<'a> {
     pub(crate) fn functions(self) -> impl Iterator<Item = (&'a [u8], usize)> {
         // SAFETY: The module is alive, and this is `READ_ONCE`.
         let change = match unsafe { (&raw const (*self.0.as_ptr()).state).read_volatile() } {
-            bindings::module_state_MODULE_STATE_COMING => Change::Coming,
-            bindings::module_state_MODULE_STATE_LIVE => Change::Live,
+            c::MODULE_STATE_COMING => Change::Coming,
+            c::MODULE_STATE_LIVE => Change::Live,
             _ => Change::Going,
         };
         let functions = self.table().filter(|(_, symbol)| u32::from(symbol.st_info & 0xf) == bindings::STT_FUNC);
@@ -64,7 +60,7 @@ impl<'a> Module<'a> {
             .filter(move |&(_, address)| !self.frees(address, change))
     }
 
-    fn table(self) -> impl Iterator<Item = (&'a [u8], &'a bindings::Elf64_Sym)> {
+    fn table(self) -> impl Iterator<Item = (&'a [u8], &'a c::Elf64_Sym)> {
         // SAFETY: By the type's invariant. The tables do not change.
         let (symbols, names) = unsafe {
             let table = &*(&raw const (*self.0.as_ptr()).kallsyms).read_volatile();
@@ -74,20 +70,30 @@ impl<'a> Module<'a> {
             .iter()
             .filter(|symbol| u32::from(symbol.st_shndx) != bindings::SHN_UNDEF)
             // SAFETY: The loader checked that each name lies in the string table.
-            .map(move |symbol| (unsafe { super::c_text(names.add(symbol.st_name as usize)) }, symbol))
+            .map(move |symbol| (unsafe { string::borrow(names.add(symbol.st_name as usize)) }, symbol))
     }
 }
 
 /// Visits the loaded modules with a spinlock held.
 pub(crate) fn for_each(mut visit: impl FnMut(Module<'_>)) {
-    type Visitor<'a> = &'a mut dyn FnMut(Module<'_>);
-    // Built-in code with parameters is listed too, with no module.
-    extern "C" fn each(visit: &mut Visitor<'_>, module: Option<Module<'_>>) {
-        module.into_iter().for_each(visit);
+    // The section keeps the symbol table of a module that is just going live.
+    let _section = rcu::read_lock();
+    // SAFETY: The list of modules is private, but /sys/module has the same ones. Its set is static, each
+    // member is a `module_kobject`, and a module leaves it, under this lock, before it is freed.
+    unsafe {
+        let set = (*c::bt_this_module()).mkobj.kobj.kset;
+        let (lock, head) = (&raw mut (*set).list_lock, &raw mut (*set).list);
+        c::bt_spin_lock(lock);
+        let mut link = (*head).next;
+        while link != head {
+            // Built-in code with parameters is listed too, with no module.
+            if let Some(module) = NonNull::new((*container_of!(link, c::module_kobject, kobj.entry)).mod_) {
+                visit(Module(module, PhantomData));
+            }
+            link = (*link).next;
+        }
+        c::bt_spin_unlock(lock);
     }
-    let mut visit: Visitor<'_> = &mut visit;
-    // SAFETY: The context has the type that `each` takes, and outlives the call.
-    unsafe { bt_for_each_module((&raw mut visit).cast(), each as Callback) }
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -99,37 +105,37 @@ pub(crate) enum Change {
     Going,
 }
 
-pub(crate) trait ModuleWatcher: Send + Sync {
+pub(crate) trait ModuleWatcher: Send + Sync + 'static {
     /// Runs in the task that loads or removes the module. May sleep.
     fn changed(&self, module: Module<'_>, change: Change);
 }
 
-pub(crate) struct ModuleNotifier<T>(Registration<T>);
+pub(crate) struct ModuleNotifier<T: 'static> {
+    _notifier: Notifier<T>,
+}
 
 impl<T: ModuleWatcher> ModuleNotifier<T> {
     pub(crate) fn new(watcher: Arc<T>) -> Result<Self> {
-        extern "C" fn notified<T: ModuleWatcher>(watcher: &T, state: c_ulong, module: Module<'_>) {
-            match state as bindings::module_state {
-                bindings::module_state_MODULE_STATE_COMING => watcher.changed(module, Change::Coming),
-                bindings::module_state_MODULE_STATE_LIVE => watcher.changed(module, Change::Live),
-                bindings::module_state_MODULE_STATE_GOING => watcher.changed(module, Change::Going),
-                _ => {}
-            }
-        }
-        // After the notifiers of kprobes and jump labels, which a new probe relies on.
-        let priority = -1;
-        // SAFETY: Removal takes the chain's lock, and so waits for running callbacks.
-        unsafe {
-            Registration::new(
-                watcher,
-                |watcher| bt_module_notifier_add(watcher.cast(), notified::<T> as Callback, priority),
-                bt_notifier_remove,
-            )
-        }
-        .map(Self)
+        Ok(Self { _notifier: notifier::register::<Modules, T>(watcher)? })
     }
+}
 
-    pub(crate) fn watcher(&self) -> &Arc<T> {
-        self.0.handler()
+struct Modules;
+
+impl<T: ModuleWatcher> Chain<T> for Modules {
+    // After the notifiers of kprobes and jump labels, which a new probe relies on.
+    const PRIORITY: c_int = -1;
+    const ADD: unsafe extern "C" fn(*mut c::notifier_block) -> c_int = c::register_module_notifier;
+    const REMOVE: unsafe extern "C" fn(*mut c::notifier_block) -> c_int = c::unregister_module_notifier;
+
+    unsafe fn notify(watcher: &T, state: c_ulong, module: *mut c_void) {
+        let change = match state as c::module_state {
+            c::MODULE_STATE_COMING => Change::Coming,
+            c::MODULE_STATE_LIVE => Change::Live,
+            c::MODULE_STATE_GOING => Change::Going,
+            _ => return,
+        };
+        // INVARIANT: This chain passes a module, and only the task that is in this call can free it or its symbols.
+        NonNull::new(module.cast()).inspect(|&module| watcher.changed(Module(module, PhantomData), change));
     }
 }

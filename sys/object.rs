@@ -1,153 +1,185 @@
 // SPDX-License-Identifier: GPL-2.0
 
 //! The kernel objects that hooks are given, borrowed for the length of the callback.
+//!
+//! A name that can be changed while the object lives is copied into the caller's buffer.
 
-use super::{c_text, task::PathBuffer};
-use core::marker::PhantomData;
-use kernel::{error::from_err_ptr, prelude::*};
+use super::c;
+use super::string::{self, Buffer};
+use core::{marker::PhantomData, mem::offset_of};
+use kernel::prelude::*;
 
-type Raw = *const c_void;
-
-extern "C" {
-    fn dev_driver_string(device: Raw) -> *const c_char;
-    fn bt_device_name(device: Raw) -> *const c_char;
-    fn bt_driver_name(driver: Raw) -> *const c_char;
-    fn bt_irq_name(action: Raw) -> *const c_char;
-    fn bt_device_of_lock(lock: Raw) -> Raw;
-    fn bt_format(format: Raw, buffer: *mut u8, size: usize) -> c_int;
-    fn bt_path_text(path: Raw, buffer: *mut u8, size: usize) -> *const c_char;
-    fn bt_syscall_argument(index: usize) -> usize;
-    fn bt_user_byte(address: usize) -> u8;
-    fn bt_path_super(path: Raw) -> Raw;
-    fn bt_super_id(super_block: Raw) -> *const c_char;
-    fn bt_super_device(super_block: Raw) -> u32;
-    fn bt_super_users(super_block: Raw) -> c_int;
-    fn bt_context_type(context: Raw) -> *const c_char;
-    fn bt_context_source(context: Raw) -> *const c_char;
-    fn bt_context_super(context: Raw) -> Raw;
-    fn bt_context_read_only(context: Raw) -> bool;
-}
-
-/// Defines a borrowed pointer to a C structure, with accessors for its strings.
 macro_rules! objects {
-    ($($(#[$doc:meta])* $object:ident { $($method:ident = $accessor:ident),* })*) => {$(
+    ($($(#[$doc:meta])* $object:ident($type:ty);)*) => {$(
         $(#[$doc])*
+        ///
+        /// # Invariants
+        ///
+        /// The structure is valid during `'a`.
         #[derive(Clone, Copy)]
-        pub(crate) struct $object<'a>(Raw, PhantomData<&'a ()>);
+        pub(crate) struct $object<'a>(*const $type, PhantomData<&'a $type>);
 
-        impl<'a> $object<'a> {
+        impl $object<'_> {
             /// # Safety
             ///
-            /// `raw` points to such a structure, which stays valid for `'a`.
-            pub(super) unsafe fn new(raw: Raw) -> Self {
+            /// `raw` points to such a structure, which stays valid for the result's lifetime.
+            pub(super) unsafe fn new(raw: *const $type) -> Self {
                 Self(raw, PhantomData)
             }
-
-            $(pub(crate) fn $method(self) -> &'a [u8] {
-                // SAFETY: The structure is valid, and the string is its own.
-                unsafe { c_text($accessor(self.0)) }
-            })*
         }
     )*};
 }
 
 objects! {
-    /// `struct device`. Without a driver, `driver` gives its bus or class.
-    Device { name = bt_device_name, driver = dev_driver_string }
-    /// `struct device_driver`
-    Driver { name = bt_driver_name }
-    /// `struct irqaction`
-    Irq { name = bt_irq_name }
-    /// `struct va_format`
-    Format {}
-    /// `struct path`
-    Path {}
-    /// `struct super_block`. Its source is the block device's name, or the file system's type.
-    SuperBlock { source = bt_super_id }
-    /// The `struct fs_context` of a new mount.
-    NewMount { file_system = bt_context_type, source = bt_context_source }
-    /// The `struct fs_context` of a remount.
-    Remount {}
+    /// A device.
+    Device(c::device);
+    /// A driver that is registered.
+    Driver(c::device_driver);
+    /// The handler of an interrupt.
+    Irq(c::irqaction);
+    /// A format with its arguments.
+    Format(c::va_format);
+    /// A path that holds its mount.
+    Path(c::path);
+    /// A file system.
+    SuperBlock(c::super_block);
+    /// The context of a new mount.
+    NewMount(c::fs_context);
+    /// The context of a remount, which holds the file system's root.
+    Remount(c::fs_context);
 }
 
 impl Device<'_> {
+    /// The device that `lock` is the mutex of, if it is one's.
+    ///
     /// # Safety
     ///
-    /// `lock` is the mutex of a device that stays valid for the result's lifetime.
-    pub(super) unsafe fn of_lock(lock: Raw) -> Self {
-        // SAFETY: By this function's contract.
-        unsafe { Self::new(bt_device_of_lock(lock)) }
+    /// The caller holds, for the result's lifetime, a reference to whatever `lock` is part of.
+    pub(super) unsafe fn of_lock(lock: *const c::mutex) -> Option<Self> {
+        // Every device, and nothing else, has the same set and type as the platform bus's own.
+        let candidate = lock.wrapping_byte_sub(offset_of!(c::device, mutex)).cast::<c::device>();
+        let pointer = |device: *const c::device, offset: usize| {
+            string::peek::<{ size_of::<usize>() }>((device as usize).wrapping_add(offset))
+        };
+        let same = |offset| pointer(candidate, offset) == pointer(&raw const c::platform_bus, offset);
+        let is_device = same(offset_of!(c::device, kobj.kset)) && same(offset_of!(c::device, kobj.ktype));
+        // SAFETY: It is a device, and by this function's contract it stays valid.
+        is_device.then(|| unsafe { Self::new(candidate) })
+    }
+
+    pub(crate) fn name(self, buffer: &mut Buffer) -> &[u8] {
+        // SAFETY: By the invariant.
+        string::copy(unsafe { c::bt_dev_name(self.0) }, buffer)
+    }
+
+    /// Without a driver, it gives the bus or the class.
+    pub(crate) fn driver(self, buffer: &mut Buffer) -> &[u8] {
+        // SAFETY: By the invariant. It allows for a driver that is being unbound.
+        string::copy(unsafe { c::dev_driver_string(self.0) }, buffer)
+    }
+}
+
+impl<'a> Driver<'a> {
+    pub(crate) fn name(self) -> &'a [u8] {
+        // SAFETY: By the invariant, and a driver keeps the name that it was registered with.
+        unsafe { string::borrow((*self.0).name) }
+    }
+}
+
+impl Irq<'_> {
+    /// It may be that of a network interface, which is renamed in place.
+    pub(crate) fn name(self, buffer: &mut Buffer) -> &[u8] {
+        // SAFETY: By the invariant.
+        string::copy(unsafe { (*self.0).name }, buffer)
     }
 }
 
 impl Format<'_> {
-    pub(crate) fn text(self, buffer: &mut PathBuffer) -> &[u8] {
-        // SAFETY: The format is valid, `%pV` works on a copy of its arguments, and the size is the buffer's.
-        let length = unsafe { bt_format(self.0, buffer.as_mut_ptr(), buffer.len()) };
+    pub(crate) fn text(self, buffer: &mut Buffer) -> &[u8] {
+        // SAFETY: By the invariant; `%pV` works on a copy of the arguments, and the size is the buffer's.
+        let length = unsafe { c::scnprintf(buffer.as_mut_ptr(), buffer.len(), c"%pV".as_char_ptr(), self.0) };
         buffer.get(..length as usize).unwrap_or_default()
     }
 }
 
-/// The target of a mount(2) or an umount(2) that is in progress, and which of the call's arguments named it.
+/// The target of a mount(2) or an umount(2) that is in progress.
 #[derive(Clone, Copy)]
-pub(crate) struct MountPoint<'a>(pub(super) Path<'a>, pub(super) usize);
+pub(crate) struct MountPoint<'a> {
+    path: Path<'a>,
+    /// Which of the system call's arguments named it.
+    argument: usize,
+}
 
 impl<'a> MountPoint<'a> {
-    pub(crate) fn text(self, buffer: &mut PathBuffer) -> &[u8] {
+    /// # Safety
+    ///
+    /// `path` stays valid for `'a`.
+    pub(super) unsafe fn new(path: *const c::path, argument: usize) -> Self {
+        // SAFETY: By this function's contract.
+        Self { path: unsafe { Path::new(path) }, argument }
+    }
+
+    pub(crate) fn text(self, buffer: &mut Buffer) -> &[u8] {
         if cfg!(CONFIG_PREEMPT_RT) {
             return self.as_given(buffer);
         }
         // SAFETY: The path is valid, and the result is an error or a C string in the buffer.
-        unsafe { path_text(bt_path_text(self.0 .0, buffer.as_mut_ptr(), buffer.len())) }
+        unsafe { string::borrow(c::d_path(self.path.0, buffer.as_mut_ptr(), buffer.len() as c_int)) }
     }
 
     /// The caller's own words. With `PREEMPT_RT`, `d_path` sleeps if another mount is in progress, and a hook must not.
-    fn as_given(self, buffer: &mut PathBuffer) -> &[u8] {
-        // SAFETY: It has no preconditions.
-        let start = unsafe { bt_syscall_argument(self.1) };
-        // SAFETY: It checks the address, and gives 0 for one that cannot be read at once.
-        let bytes = (0..).map(|offset| unsafe { bt_user_byte(start.wrapping_add(offset)) });
-        let length = buffer.iter_mut().zip(bytes.take_while(|&byte| byte != 0)).map(|(to, byte)| *to = byte).count();
-        buffer.get(..length).unwrap_or_default()
+    fn as_given(self, buffer: &mut Buffer) -> &[u8] {
+        let mut arguments = [0; 6];
+        // SAFETY: It fills six words, from registers that every task has saved.
+        unsafe { c::bt_syscall_arguments(arguments.as_mut_ptr()) };
+        string::copy_from_user(arguments.get(self.argument).copied().unwrap_or(0), buffer)
     }
 
     pub(crate) fn super_block(self) -> SuperBlock<'a> {
         // SAFETY: A path holds its mount, and the mount its super block.
-        unsafe { SuperBlock::new(bt_path_super(self.0 .0)) }
+        unsafe { SuperBlock::new((*(*self.path.0).mnt).mnt_sb) }
     }
 }
 
 impl SuperBlock<'_> {
+    /// The block device's name, or the file system's type.
+    pub(crate) fn source(self, buffer: &mut [u8; 32]) -> &[u8] {
+        // SAFETY: By the invariant.
+        string::copy(unsafe { &raw const (*self.0).s_id }.cast(), buffer)
+    }
+
     /// The device number that stat(2) gives for its files.
     pub(crate) fn device(self) -> u32 {
-        // SAFETY: The super block is valid.
-        unsafe { bt_super_device(self.0) }
+        // SAFETY: By the invariant.
+        unsafe { c::bt_encode_dev((*self.0).s_dev) }
     }
 
     pub(crate) fn has_one_user(self) -> bool {
-        // SAFETY: The super block is valid.
-        unsafe { bt_super_users(self.0) == 1 }
+        // SAFETY: By the invariant, and this is `atomic_read`.
+        unsafe { (&raw const (*self.0).s_active.counter).read_volatile() == 1 }
+    }
+}
+
+impl<'a> NewMount<'a> {
+    pub(crate) fn file_system(self) -> &'a [u8] {
+        // SAFETY: By the invariant. The context holds its type, whose name is constant.
+        unsafe { string::borrow((*(*self.0).fs_type).name) }
+    }
+
+    pub(crate) fn source(self) -> &'a [u8] {
+        // SAFETY: By the invariant. Only the task that is in the hook may change the context.
+        unsafe { string::borrow((*self.0).source) }
     }
 }
 
 impl<'a> Remount<'a> {
     pub(crate) fn super_block(self) -> SuperBlock<'a> {
-        // SAFETY: The context of a remount holds the root of the file system.
-        unsafe { SuperBlock::new(bt_context_super(self.0)) }
+        // SAFETY: By the invariant. The root holds its super block.
+        unsafe { SuperBlock::new((*(*self.0).root).d_sb) }
     }
 
     pub(crate) fn is_read_only(self) -> bool {
-        // SAFETY: The context is valid.
-        unsafe { bt_context_read_only(self.0) }
+        // SAFETY: By the invariant.
+        unsafe { (*self.0).sb_flags & c::BT_SB_RDONLY != 0 }
     }
-}
-
-/// What `d_path` returned, or nothing if it failed.
-///
-/// # Safety
-///
-/// `text` is an error pointer, null, or a C string that stays unchanged for `'a`.
-pub(super) unsafe fn path_text<'a>(text: *const c_char) -> &'a [u8] {
-    // SAFETY: By this function's contract.
-    from_err_ptr(text.cast_mut()).map_or(b"", |text| unsafe { c_text(text) })
 }

@@ -2,12 +2,9 @@
 
 //! Lines for the kernel log.
 
+use super::c;
 use core::fmt::Arguments;
 use kernel::prelude::*;
-
-extern "C" {
-    fn bt_may_complain() -> bool;
-}
 
 /// Prints a line that reaches the console under `quiet`.
 pub(crate) fn console(line: Arguments<'_>) {
@@ -25,7 +22,7 @@ pub(crate) fn warning(line: Arguments<'_>) {
 /// Logs why a request is refused, at a limited rate, and passes `error` on.
 pub(crate) fn refusal(error: Error, cause: Arguments<'_>) -> Error {
     // SAFETY: It has no preconditions.
-    if unsafe { bt_may_complain() } {
+    if unsafe { c::bt_may_complain() } {
         warning(cause);
     }
     error

@@ -2,23 +2,14 @@
 
 //! The two hooks on the way down: the reboot notifier and the kernel log's dumper.
 
-use super::registration::{Callback, Registration};
-use kernel::{prelude::*, sync::Arc};
-
-extern "C" {
-    fn bt_reboot_notifier_add(context: *const c_void, call: Callback, priority: c_int) -> *mut c_void;
-    pub(super) fn bt_notifier_remove(notifier: *mut c_void);
-    fn bt_dumper_add(context: *const c_void, call: Callback) -> *mut c_void;
-    fn bt_dumper_remove(dumper: *mut c_void);
-    static bt_dump_panic: c_int;
-    static bt_dump_emergency: c_int;
-    static bt_dump_shutdown: c_int;
-    static bt_reboot_halt: c_ulong;
-    static bt_reboot_power_off: c_ulong;
-}
+use super::notifier::{self, Chain, Notifier};
+use super::{c, registration::Registration, string};
+use kernel::{error::to_result, prelude::*, sync::Arc};
+use pin_init::zeroed;
 
 /// Why the kernel is about to stop.
-pub(crate) enum LastWords<'a> {
+#[derive(Clone, Copy)]
+pub(crate) enum StopReason<'a> {
     /// An orderly shutdown has passed its last step.
     Shutdown,
     /// sysrq-b, or the restart that follows a panic.
@@ -26,64 +17,64 @@ pub(crate) enum LastWords<'a> {
     Panic(&'a [u8]),
 }
 
-pub(crate) trait Farewell: Send + Sync {
+pub(crate) trait OnReboot: Send + Sync + 'static {
     /// User space has called reboot(2), and no device has been shut down yet. May sleep.
     ///
     /// `action` is `reboot`, `halt`, `poweroff` or `kexec`.
     fn rebooting(&self, action: &'static str);
 
     /// The last chance to print. It runs in any context, perhaps with other CPUs stopped.
-    fn stopping(&self, why: LastWords<'_>);
+    fn stopping(&self, reason: StopReason<'_>);
 }
 
-pub(crate) struct RebootHooks<T> {
-    _notifier: Registration<T>,
-    _dumper: Registration<T>,
+pub(crate) struct RebootHooks<T: 'static> {
+    _notifier: Notifier<T>,
+    _dumper: Registration<c::kmsg_dumper, T>,
 }
 
-impl<T: Farewell> RebootHooks<T> {
+impl<T: OnReboot> RebootHooks<T> {
     pub(crate) fn new(handler: Arc<T>) -> Result<Self> {
-        // First in the chain, so that another notifier that hangs cannot keep the table from the console.
-        let priority = c_int::MAX;
-        // SAFETY: Both removals wait for running callbacks: through the chain's lock, and through RCU.
-        unsafe {
-            Ok(Self {
-                _dumper: Registration::new(
-                    handler.clone(),
-                    |handler| bt_dumper_add(handler.cast(), dumped::<T> as Callback),
-                    bt_dumper_remove,
-                )?,
-                _notifier: Registration::new(
-                    handler,
-                    |handler| bt_reboot_notifier_add(handler.cast(), notified::<T> as Callback, priority),
-                    bt_notifier_remove,
-                )?,
-            })
-        }
+        let dumper = c::kmsg_dumper { dump: Some(dump::<T>), max_reason: c::KMSG_DUMP_MAX, ..zeroed() };
+        // SAFETY: Removal waits a grace period, and dumpers run in a read-side section.
+        let dumper = unsafe {
+            let add = |dumper| to_result(c::bt_kmsg_dump_register(dumper));
+            Registration::new(dumper, handler.clone(), add, |dumper| _ = c::bt_kmsg_dump_unregister(dumper))
+        }?;
+        Ok(Self { _notifier: notifier::register::<Reboots, T>(handler)?, _dumper: dumper })
     }
 }
 
-extern "C" fn notified<T: Farewell>(handler: &T, action: c_ulong, command: *const c_char) {
-    // SAFETY: The statics are constants, and the chain passes null or the reboot command.
-    let (halt, power_off, command) = unsafe { (bt_reboot_halt, bt_reboot_power_off, super::c_text(command)) };
-    handler.rebooting(match command {
-        _ if action == halt => "halt",
-        _ if action == power_off => "poweroff",
-        b"kexec reboot" => "kexec",
-        _ => "reboot",
-    });
+struct Reboots;
+
+impl<T: OnReboot> Chain<T> for Reboots {
+    // First, so that another notifier that hangs cannot keep the table from the console.
+    const PRIORITY: c_int = c_int::MAX;
+    const ADD: unsafe extern "C" fn(*mut c::notifier_block) -> c_int = c::register_reboot_notifier;
+    const REMOVE: unsafe extern "C" fn(*mut c::notifier_block) -> c_int = c::unregister_reboot_notifier;
+
+    unsafe fn notify(handler: &T, action: c_ulong, command: *mut c_void) {
+        // SAFETY: This chain passes null, or the reboot command.
+        handler.rebooting(match (action as u32, unsafe { string::borrow(command.cast()) }) {
+            (c::SYS_HALT, _) => "halt",
+            (c::SYS_POWER_OFF, _) => "poweroff",
+            (_, b"kexec reboot") => "kexec",
+            _ => "reboot",
+        });
+    }
 }
 
-extern "C" fn dumped<T: Farewell>(handler: &T, reason: c_int, description: *const c_char) {
-    // SAFETY: The statics are constants, and the description is null or the panic's message.
-    let why = unsafe {
-        match reason {
-            _ if reason == bt_dump_shutdown => LastWords::Shutdown,
-            _ if reason == bt_dump_emergency => LastWords::EmergencyRestart,
-            _ if reason == bt_dump_panic => LastWords::Panic(super::c_text(description)),
-            // The kernel may survive an oops.
-            _ => return,
-        }
-    };
-    handler.stopping(why);
+/// # Safety
+///
+/// It is the callback of the dumper of a `RebootHooks<T>`.
+unsafe extern "C" fn dump<T: OnReboot>(dumper: *mut c::kmsg_dumper, detail: *mut c::kmsg_dump_detail) {
+    // SAFETY: This is the callback of the registration above, and the detail is lent for the call.
+    let (handler, detail) = unsafe { (Registration::<_, T>::handler_of(dumper), &*detail) };
+    handler.stopping(match detail.reason {
+        c::KMSG_DUMP_SHUTDOWN => StopReason::Shutdown,
+        c::KMSG_DUMP_EMERG => StopReason::EmergencyRestart,
+        // SAFETY: It is null or the panic's message, which only the CPU that panicked writes.
+        c::KMSG_DUMP_PANIC => StopReason::Panic(unsafe { string::borrow(detail.description) }),
+        // The kernel may survive an oops.
+        _ => return,
+    });
 }

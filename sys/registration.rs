@@ -2,54 +2,79 @@
 
 //! The life of a callback that C holds.
 
-use kernel::{error::from_err_ptr, prelude::*, sync::Arc};
+use kernel::{prelude::*, sync::Arc, types::Opaque};
 
-/// Keeps a handler alive for as long as the kernel may call it.
-///
-/// # Invariants
-///
-/// `remove(raw)` may be called once. When it returns, no callback is running and none will start.
-pub(crate) struct Registration<T> {
-    raw: *mut c_void,
-    remove: unsafe extern "C" fn(*mut c_void),
+/// The structure comes first, so that a callback that is given it can find the handler.
+#[repr(C)]
+struct Entry<C, T> {
+    object: Opaque<C>,
     handler: Arc<T>,
 }
 
-// SAFETY: The shim's functions may be called from any thread.
-unsafe impl<T: Send + Sync> Send for Registration<T> {}
-// SAFETY: As above.
-unsafe impl<T: Send + Sync> Sync for Registration<T> {}
+/// A structure `C` that the kernel holds, and the handler that its callbacks use.
+///
+/// The handler is `'static`, since a registration that is leaked is never removed.
+///
+/// # Invariants
+///
+/// `remove` may be called once on the structure. When it returns, no callback is running and none will start.
+pub(super) struct Registration<C, T: 'static> {
+    entry: Pin<KBox<Entry<C, T>>>,
+    remove: unsafe fn(*mut C),
+}
 
-impl<T: Send + Sync> Registration<T> {
-    /// Registers through `add`, which gets the callbacks' context: a pointer to the handler.
+// SAFETY: By the contract of `new`, any thread may use and remove the structure.
+unsafe impl<C, T: Send + Sync> Send for Registration<C, T> {}
+// SAFETY: As above.
+unsafe impl<C, T: Send + Sync> Sync for Registration<C, T> {}
+
+impl<C, T: Send + Sync> Registration<C, T> {
+    /// Moves `object` to where it will stay, and registers it through `add`.
     ///
     /// # Safety
     ///
-    /// `add` returns an error pointer, or one for which `remove` upholds the invariant.
+    /// If `add` fails, the kernel has let go of the structure. If it succeeds, `remove` upholds the
+    /// invariant, in any thread.
     pub(super) unsafe fn new(
+        object: C,
         handler: Arc<T>,
-        add: impl FnOnce(*const T) -> *mut c_void,
-        remove: unsafe extern "C" fn(*mut c_void),
+        add: impl FnOnce(*mut C) -> Result,
+        remove: unsafe fn(*mut C),
     ) -> Result<Self> {
-        let raw = from_err_ptr(add(Arc::as_ptr(&handler)))?;
-        Ok(Self { raw, remove, handler })
+        let entry = KBox::pin(Entry { object: Opaque::new(object), handler }, GFP_KERNEL)?;
+        add(object_of(&entry))?;
+        // INVARIANT: By this function's contract.
+        Ok(Self { entry, remove })
     }
 
-    pub(super) fn raw(&self) -> *mut c_void {
-        self.raw
+    pub(super) fn object(&self) -> *mut C {
+        object_of(&self.entry)
     }
 
-    pub(crate) fn handler(&self) -> &Arc<T> {
-        &self.handler
+    pub(super) fn handler(&self) -> &Arc<T> {
+        &self.entry.handler
+    }
+
+    /// The handler, for a callback.
+    ///
+    /// # Safety
+    ///
+    /// `object` is the structure of such a registration, whose removal does not end during `'a`.
+    #[inline(always)]
+    pub(super) unsafe fn handler_of<'a>(object: *const C) -> &'a T {
+        // SAFETY: By this function's contract, it is the start of a live entry.
+        unsafe { &(*object.cast::<Entry<C, T>>()).handler }
     }
 }
 
-impl<T> Drop for Registration<T> {
+/// From the whole entry, so that the pointer may reach the handler too.
+fn object_of<C, T>(entry: &Entry<C, T>) -> *mut C {
+    core::ptr::from_ref(entry).cast_mut().cast()
+}
+
+impl<C, T> Drop for Registration<C, T> {
     fn drop(&mut self) {
-        // SAFETY: By the invariant. The handler is dropped afterwards.
-        unsafe { (self.remove)(self.raw) }
+        // SAFETY: By the invariant. The structure and the handler are freed afterwards.
+        unsafe { (self.remove)(object_of(&self.entry)) }
     }
 }
-
-/// A callback as the shim takes it. The shim's structure gives its real type.
-pub(super) type Callback = *const ();

@@ -2,30 +2,44 @@
 
 //! A task's kernel stack, taken from an interrupt.
 
-use super::task::Task;
-use kernel::prelude::*;
-
-extern "C" {
-    fn bt_interrupted_task(address: &mut usize) -> *mut c_void;
-    fn bt_stack(task: *mut c_void, frames: *mut usize, size: c_uint) -> c_uint;
-}
+use super::{c, task::Task};
 
 pub(crate) type Frames = [usize; 32];
 
 /// The return addresses, innermost first. `None` if the task is on another CPU, which alone can see them.
 pub(crate) fn of<'a>(task: Task<'_>, frames: &'a mut Frames) -> Option<&'a [usize]> {
-    let mut interrupted_at = 0;
-    // SAFETY: It has no preconditions.
-    let interrupted = unsafe { bt_interrupted_task(&mut interrupted_at) } == task.as_ptr().cast();
-    if !interrupted && task.is_on_a_cpu() {
-        return None;
-    }
-    // SAFETY: The task is alive, and the size is the array's.
-    let count = unsafe { bt_stack(task.as_ptr().cast(), frames.as_mut_ptr(), frames.len() as c_uint) };
-    let frames = frames.get(..count as usize)?;
-    if !interrupted {
-        return Some(frames);
+    if !task.is_current() {
+        return (!task.is_on_a_cpu()).then(|| save(task, frames));
     }
     // The frames before that address are this interrupt's own. A task in user space has no others.
-    frames.get(frames.iter().position(|&frame| frame == interrupted_at).unwrap_or(frames.len())..)
+    let (frames, interrupted_at) = (save(task, frames), interrupted_at());
+    frames.get(frames.iter().position(|&frame| Some(frame) == interrupted_at).unwrap_or(frames.len())..)
+}
+
+#[cfg(CONFIG_STACKTRACE)]
+fn save<'a>(task: Task<'_>, frames: &'a mut Frames) -> &'a [usize] {
+    let (start, size) = (frames.as_mut_ptr(), frames.len() as u32);
+    // SAFETY: The task is alive, and the size is the array's. Another task's stack is pinned while it is
+    // read, and the unwinder allows for one that starts to run.
+    let count = unsafe {
+        match task.is_current() {
+            true => c::stack_trace_save(start, size, 0),
+            false => c::stack_trace_save_tsk(task.as_ptr(), start, size, 0),
+        }
+    };
+    frames.get(..count as usize).unwrap_or_default()
+}
+
+#[cfg(not(CONFIG_STACKTRACE))]
+fn save<'a>(_: Task<'_>, _: &'a mut Frames) -> &'a [usize] {
+    &[]
+}
+
+/// Where the present interrupt broke into the kernel's code, if it did.
+fn interrupted_at() -> Option<usize> {
+    // SAFETY: The registers are null outside an interrupt, and on its stack during one.
+    unsafe {
+        let registers = c::bt_get_irq_regs();
+        (!registers.is_null() && !c::bt_user_mode(registers)).then(|| c::bt_instruction_pointer(registers))
+    }
 }

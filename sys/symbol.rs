@@ -2,23 +2,16 @@
 
 //! The names of kernel addresses.
 
-use crate::text::{Escaped, Line};
-use core::fmt::{self, Display};
+use super::{c, cpu};
+use core::ops::Range;
 use kernel::prelude::*;
 
-extern "C" {
-    fn sprint_symbol(buffer: *mut c_char, address: usize) -> c_int;
-}
-
-/// The kernel's `KSYM_SYMBOL_LEN`, rounded up.
-const TEXT_MAX: usize = 704;
-
 /// Room for [`Symbol::at`] to work in.
-pub(crate) struct SymbolBuffer([u8; TEXT_MAX]);
+pub(crate) struct SymbolBuffer([u8; c::BT_KSYM_SYMBOL_LEN]);
 
 impl SymbolBuffer {
     pub(crate) fn new() -> Self {
-        Self([0; TEXT_MAX])
+        Self([0; c::BT_KSYM_SYMBOL_LEN])
     }
 }
 
@@ -30,33 +23,17 @@ pub(crate) struct Symbol<'a> {
     pub(crate) module: Option<&'a [u8]>,
 }
 
-impl Display for Symbol<'_> {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(out, "{}", Escaped(self.name))?;
-        self.module.iter().try_for_each(|module| write!(out, " [{}]", Escaped(module)))
-    }
-}
-
-/// `function [module]` for an address. Never inlined, to keep the buffer off its callers' stacks.
-#[inline(never)]
-pub(crate) fn name_of(address: usize) -> Line<96> {
-    match Symbol::at(address, &mut SymbolBuffer::new()) {
-        Some(symbol) => Line::formatted(format_args!("{symbol}")),
-        None => Line::joined(&[b"unknown"]),
-    }
-}
-
 /// The whole of the function that holds an address.
 #[inline(never)]
-pub(crate) fn extent(address: usize) -> Option<core::ops::Range<usize>> {
+pub(crate) fn extent(address: usize) -> Option<Range<usize>> {
     Symbol::at(address, &mut SymbolBuffer::new()).map(|symbol| symbol.start..symbol.start + symbol.size)
 }
 
 impl<'a> Symbol<'a> {
     /// Works in any context.
     pub(crate) fn at(address: usize, buffer: &'a mut SymbolBuffer) -> Option<Self> {
-        // SAFETY: The buffer is as long as `sprint_symbol` asks; the shim asserts that.
-        let length = unsafe { sprint_symbol(buffer.0.as_mut_ptr(), address) };
+        // SAFETY: The buffer is as long as `sprint_symbol` asks.
+        let length = unsafe { c::sprint_symbol(buffer.0.as_mut_ptr(), address) };
         // The text is `name+0xOFFSET/0xSIZE [module]`, or a bare number for an unknown address.
         let mut parts = buffer.0.get(..length as usize)?.split(|byte| matches!(byte, b'+' | b'/' | b'[' | b']'));
         let number =
@@ -75,7 +52,7 @@ impl<'a> Symbol<'a> {
 /// Modules cannot search the symbol table, so this goes from each function to its neighbour.
 pub(crate) fn for_each_in_kernel(mut visit: impl FnMut(&Symbol<'_>) -> Result) -> Result {
     let mut buffer = SymbolBuffer::new();
-    let start = Symbol::at(sprint_symbol as *const () as usize, &mut buffer).ok_or(ENOENT)?.start;
+    let start = Symbol::at(c::sprint_symbol as *const () as usize, &mut buffer).ok_or(ENOENT)?.start;
     for upwards in [true, false] {
         let mut address = if upwards { start } else { start - 1 };
         while let Some(symbol) = Symbol::at(address, &mut buffer) {
@@ -86,7 +63,7 @@ pub(crate) fn for_each_in_kernel(mut visit: impl FnMut(&Symbol<'_>) -> Result) -
             // With that option, a symbol of 16 bytes pads every function, and need not be looked up.
             let padding = if cfg!(CONFIG_PREFIX_SYMBOLS) && symbol.size > 16 { 16 } else { 0 };
             address = if upwards { symbol.start + symbol.size + padding } else { symbol.start - 1 - padding };
-            super::yield_cpu();
+            cpu::yield_now();
         }
     }
     Ok(())

@@ -2,39 +2,50 @@
 
 //! Directories and files under /sys/kernel.
 
-use super::registration::{Callback, Registration};
+use super::{c, registration::Registration};
 use core::{ptr::NonNull, slice};
-use kernel::{bindings, fs::File, prelude::*, sync::Arc};
-
-extern "C" {
-    fn bt_sysfs_mkdir(parent: *mut c_void, name: *const c_char) -> *mut c_void;
-    fn bt_knob_add(
-        directory: *mut c_void,
-        name: *const c_char,
-        mode: u16,
-        binary: bool,
-        context: *const c_void,
-        read: Callback,
-        write: Callback,
-    ) -> *mut c_void;
-    fn bt_knob_remove(knob: *mut c_void);
-    fn bt_file_count(file: *mut c_void) -> usize;
-}
+use kernel::{container_of, error::to_result, fs::LocalFile, page::PAGE_SIZE, prelude::*, sync::aref::ARef, sync::Arc};
+use pin_init::zeroed;
 
 /// Both callbacks run in the task that made the system call, and may sleep.
-pub(crate) trait Attribute: Send + Sync {
+pub(crate) trait Attribute: Send + Sync + 'static {
     /// Fills `buffer` with the text from `offset` on. Only a long file is told which `file` is reading.
-    fn read(&self, file: Option<&File>, offset: usize, buffer: &mut [u8]) -> Result<usize>;
+    fn read(&self, file: Option<OpenFile>, offset: usize, buffer: &mut [u8]) -> Result<usize>;
     /// sysfs has cut a longer write to a page.
     fn write(&self, written: &[u8]) -> Result;
+}
+
+/// A reference to an open file, for telling it from others and for finding out when it is closed.
+pub(crate) struct OpenFile(ARef<LocalFile>);
+
+// SAFETY: What ties a `LocalFile` to its thread is the file's position, which this gives no access to.
+unsafe impl Send for OpenFile {}
+
+impl OpenFile {
+    pub(crate) fn address(&self) -> usize {
+        self.0.as_ptr() as usize
+    }
+
+    /// Whether anyone but the holder of this reference has it open.
+    pub(crate) fn is_shared(&self) -> bool {
+        // SAFETY: The file is alive.
+        unsafe { c::bt_file_count(self.0.as_ptr().cast()) > 1 }
+    }
+}
+
+/// A file is registered as one of the two attributes, and removed by the name that they share.
+struct File {
+    short: c::kobj_attribute,
+    long: c::bin_attribute,
+    directory: *mut c::kobject,
 }
 
 /// # Invariants
 ///
 /// It owns a reference to `kobject`.
-pub(crate) struct SysfsDirectory<T> {
-    files: KVec<Registration<T>>,
-    kobject: NonNull<bindings::kobject>,
+pub(crate) struct SysfsDirectory<T: 'static> {
+    files: KVec<Registration<File, T>>,
+    kobject: NonNull<c::kobject>,
 }
 
 // SAFETY: A kobject may be used and released from any thread.
@@ -45,37 +56,47 @@ unsafe impl<T: Send + Sync> Sync for SysfsDirectory<T> {}
 impl<T: Attribute> SysfsDirectory<T> {
     /// Makes `/sys/kernel/NAME`.
     pub(crate) fn new(name: &CStr) -> Result<Self> {
-        Self::within(None, name)
+        // SAFETY: The kernel sets it before any module loads, and never frees it.
+        unsafe { Self::within(c::kernel_kobj, name) }
     }
 
     pub(crate) fn subdirectory<U: Attribute>(&self, name: &CStr) -> Result<SysfsDirectory<U>> {
-        SysfsDirectory::within(Some(self.kobject), name)
+        // SAFETY: By the invariant.
+        unsafe { SysfsDirectory::within(self.kobject.as_ptr(), name) }
     }
 
-    fn within(parent: Option<NonNull<bindings::kobject>>, name: &CStr) -> Result<Self> {
-        let parent = parent.map_or(core::ptr::null_mut(), |parent| parent.as_ptr().cast());
-        // SAFETY: The parent is null or alive, and the name is a C string that is copied.
-        let kobject = NonNull::new(unsafe { bt_sysfs_mkdir(parent, name.as_char_ptr()) }).ok_or(ENOMEM)?;
-        Ok(Self { files: KVec::new(), kobject: kobject.cast() })
+    /// # Safety
+    ///
+    /// `parent` is alive.
+    unsafe fn within(parent: *mut c::kobject, name: &CStr) -> Result<Self> {
+        // SAFETY: The name is copied, and the new kobject holds its parent.
+        let kobject = NonNull::new(unsafe { c::kobject_create_and_add(name.as_char_ptr(), parent) }).ok_or(ENOMEM)?;
+        Ok(Self { files: KVec::new(), kobject })
     }
 
     /// Adds a file. A `long` one may hold more than a page.
     pub(crate) fn add(&mut self, name: &'static CStr, mode: u16, long: bool, attribute: T) -> Result {
-        let directory = self.kobject.as_ptr().cast();
-        // SAFETY: The name is static, and removal waits for running callbacks.
+        let mut file = File { short: zeroed(), long: zeroed(), directory: self.kobject.as_ptr() };
+        for attribute in [&mut file.short.attr, &mut file.long.attr] {
+            (attribute.name, attribute.mode) = (name.as_char_ptr(), mode);
+            // SAFETY: It only names the attribute's lockdep class.
+            unsafe { c::bt_sysfs_attr_init(attribute) };
+        }
+        file.short.__bindgen_anon_1.show = Some(show::<T>);
+        file.short.__bindgen_anon_2.store = Some(store::<T>);
+        file.long.read = Some(read::<T>);
+        file.long.write = Some(write::<T>);
+
+        let (directory, no_namespace) = (self.kobject.as_ptr(), core::ptr::null());
+        // SAFETY: The name is static, the directory outlives the file, and removal waits for running callbacks.
         let file = unsafe {
-            let add = |attribute: *const T| {
-                bt_knob_add(
-                    directory,
-                    name.as_char_ptr(),
-                    mode,
-                    long,
-                    attribute.cast(),
-                    read::<T> as Callback,
-                    write::<T> as Callback,
-                )
+            let add = |file: *mut File| match long {
+                true => to_result(c::sysfs_create_bin_file(directory, &raw const (*file).long)),
+                false => to_result(c::sysfs_create_file_ns(directory, &raw const (*file).short.attr, no_namespace)),
             };
-            Registration::new(Arc::new(attribute, GFP_KERNEL)?, add, bt_knob_remove)
+            Registration::new(file, Arc::new(attribute, GFP_KERNEL)?, add, |file| {
+                c::sysfs_remove_file_ns((*file).directory, &raw const (*file).short.attr, core::ptr::null());
+            })
         }?;
         Ok(self.files.push(file, GFP_KERNEL)?)
     }
@@ -85,34 +106,91 @@ impl<T> Drop for SysfsDirectory<T> {
     fn drop(&mut self) {
         self.files.clear();
         // SAFETY: By the invariant.
-        unsafe { bindings::kobject_put(self.kobject.as_ptr()) }
+        unsafe { c::kobject_put(self.kobject.as_ptr()) }
     }
 }
 
-/// Whether anyone but the holder of this reference has the file open.
-pub(crate) fn is_shared(file: &File) -> bool {
-    // SAFETY: The file is alive.
-    unsafe { bt_file_count(file.as_ptr().cast()) > 1 }
-}
-
-extern "C" fn read<T: Attribute>(
-    attribute: &T,
-    file: *const bindings::file,
+/// # Safety
+///
+/// This is a callback of `file`, which was added with a `T`. `buffer` has `count` bytes to write to.
+unsafe fn fill<T: Attribute>(
+    file: *mut File,
+    open: Option<OpenFile>,
+    offset: usize,
     buffer: *mut u8,
-    offset: i64,
     count: usize,
 ) -> isize {
-    // SAFETY: sysfs lends `count` bytes, which are initialised here, and null or the file being read.
-    // A `File` is used only for its reference count, so its position is not at stake.
-    let (buffer, file) = unsafe {
+    // SAFETY: By this function's contract, and the bytes are initialised before they are lent.
+    let (attribute, buffer) = unsafe {
         buffer.write_bytes(0, count);
-        (slice::from_raw_parts_mut(buffer, count), (!file.is_null()).then(|| File::from_raw_file(file)))
+        (Registration::<_, T>::handler_of(file), slice::from_raw_parts_mut(buffer, count))
     };
-    attribute.read(file, offset as usize, buffer).map_or_else(|error| error.to_errno() as isize, |count| count as isize)
+    attribute
+        .read(open, offset, buffer)
+        .map_or_else(|error| error.to_errno() as isize, |filled| filled.min(count) as isize)
 }
 
-extern "C" fn write<T: Attribute>(attribute: &T, buffer: *const u8, count: usize) -> isize {
-    // SAFETY: sysfs lends the `count` bytes that were written.
-    let written = unsafe { slice::from_raw_parts(buffer, count) };
+/// # Safety
+///
+/// This is a callback of `file`, which was added with a `T`. `buffer` has `count` bytes to read.
+#[inline(always)]
+unsafe fn take<T: Attribute>(file: *mut File, buffer: *const u8, count: usize) -> isize {
+    // SAFETY: By this function's contract.
+    let (attribute, written) =
+        unsafe { (Registration::<_, T>::handler_of(file), slice::from_raw_parts(buffer, count)) };
     attribute.write(written).map_or_else(|error| error.to_errno() as isize, |()| count as isize)
+}
+
+/// # Safety
+///
+/// Only sysfs calls it, for a file that was added with a `T`.
+unsafe extern "C" fn show<T: Attribute>(_: *mut c::kobject, short: *mut c::kobj_attribute, page: *mut c_char) -> isize {
+    // SAFETY: sysfs passes the attribute that `add` registered, and a page.
+    unsafe { fill::<T>(container_of!(short, File, short), None, 0, page, PAGE_SIZE - 1) }
+}
+
+/// # Safety
+///
+/// Only sysfs calls it, for a file that was added with a `T`.
+unsafe extern "C" fn store<T: Attribute>(
+    _: *mut c::kobject,
+    short: *mut c::kobj_attribute,
+    buffer: *const c_char,
+    count: usize,
+) -> isize {
+    // SAFETY: sysfs passes the attribute that `add` registered, and what was written.
+    unsafe { take::<T>(container_of!(short, File, short), buffer, count) }
+}
+
+/// # Safety
+///
+/// Only sysfs calls it, for a file that was added with a `T`.
+unsafe extern "C" fn read<T: Attribute>(
+    open: *mut c::file,
+    _: *mut c::kobject,
+    long: *const c::bin_attribute,
+    buffer: *mut c_char,
+    offset: c::loff_t,
+    count: usize,
+) -> isize {
+    // SAFETY: sysfs passes the file that this task is reading, the attribute that `add` registered, and `count` bytes.
+    unsafe {
+        let open = OpenFile(LocalFile::from_raw_file(open.cast()).into());
+        fill::<T>(container_of!(long.cast_mut(), File, long), Some(open), offset as usize, buffer, count)
+    }
+}
+
+/// # Safety
+///
+/// Only sysfs calls it, for a file that was added with a `T`.
+unsafe extern "C" fn write<T: Attribute>(
+    _: *mut c::file,
+    _: *mut c::kobject,
+    long: *const c::bin_attribute,
+    buffer: *mut c_char,
+    _: c::loff_t,
+    count: usize,
+) -> isize {
+    // SAFETY: sysfs passes the attribute that `add` registered, and what was written.
+    unsafe { take::<T>(container_of!(long.cast_mut(), File, long), buffer, count) }
 }

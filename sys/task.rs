@@ -2,88 +2,74 @@
 
 //! Facts about tasks, read without a lock.
 
-use super::{object::path_text, rcu::without_preemption, registration::Callback};
-use crate::event::Origin;
-use crate::text::until_nul;
-use core::{marker::PhantomData, mem::MaybeUninit, ptr::NonNull};
-use kernel::bindings::{self, task_struct};
-use kernel::prelude::*;
+use super::c;
+use super::string::{self, Buffer};
+use core::{iter::successors, marker::PhantomData, mem::offset_of, ptr::NonNull};
+use kernel::{bindings, prelude::*, sync::rcu};
 
-#[expect(improper_ctypes)]
-extern "C" {
-    fn bt_here(here: *mut Here<'_>);
-    fn bt_task_in_iowait(task: Task<'_>) -> bool;
-    fn bt_task_in_exec(task: Task<'_>) -> bool;
-    fn bt_task_on_cpu(task: Task<'_>) -> bool;
-    fn bt_task_parent(task: Task<'_>) -> u32;
-    fn bt_task_live_threads(task: Task<'_>) -> c_int;
-    fn bt_task_io(task: Task<'_>, bytes: &mut [u64; 2]);
-    fn bt_task_cgroup(task: Task<'_>) -> usize;
-    fn bt_task_cgroup_path(task: Task<'_>, buffer: *mut u8, size: usize) -> c_int;
-    fn bt_task_program(task: Task<'_>, buffer: *mut u8, size: usize) -> *const c_char;
-    fn bt_for_each_task(context: *mut c_void, visit: Callback);
-    fn bt_find_task<'a>(tid: u32) -> Option<Task<'a>>;
-    fn bt_in_hard_interrupt() -> bool;
-    fn bt_this_cpu() -> u32;
-    fn ktime_get_mono_fast_ns() -> u64;
-}
-
-/// A task that cannot be freed during `'a`.
+/// # Invariants
+///
+/// The task is not freed during `'a`, and so neither is its `signal`.
 #[derive(Clone, Copy)]
-#[repr(transparent)]
-pub(crate) struct Task<'a>(NonNull<task_struct>, PhantomData<&'a task_struct>);
+pub(crate) struct Task<'a>(NonNull<c::task_struct>, PhantomData<&'a c::task_struct>);
 
 /// Reads a field that other CPUs may be changing, like `READ_ONCE`.
 macro_rules! field {
-    ($task:expr, $($path:tt)+) => {
-        // SAFETY: A `Task` points to a live `task_struct`.
-        unsafe { (&raw const (*$task.0.as_ptr()).$($path)+).read_volatile() }
-    };
+    ($task:expr, signal->$($path:tt)+) => {{
+        let signal = field!($task, signal);
+        // SAFETY: By the invariant. Its lock may be held by what we interrupted, so it is not taken.
+        unsafe { (&raw const (*signal).$($path)+).read_volatile() }
+    }};
+    ($task:expr, $($path:tt)+) => {{
+        let task = $task.as_ptr();
+        // SAFETY: By the invariant.
+        unsafe { (&raw const (*task).$($path)+).read_volatile() }
+    }};
 }
 
 /// A task's name, with NULs up to its full length.
 pub(crate) type Comm = [u8; 16];
 
-pub(crate) type PathBuffer = [u8; 256];
-
 /// Visits every thread, within an RCU read-side section.
 pub(crate) fn for_each(mut visit: impl FnMut(Task<'_>)) {
-    type Visitor<'a> = &'a mut dyn FnMut(Task<'_>);
-    extern "C" fn each(visit: &mut Visitor<'_>, task: Task<'_>) {
-        visit(task);
+    let _section = rcu::read_lock();
+    // SAFETY: Within the section both lists can be walked, and no task on them is freed. That of the
+    // processes is a ring through the first task, which is static.
+    unsafe {
+        let first = &raw mut c::init_task;
+        let next_process = |&process: &_| Some(c::bt_next_task(process)).filter(|&next| next != first);
+        let next_thread = |&thread: &_| Some(c::bt_next_thread(thread)).filter(|next| !next.is_null());
+        for process in successors(next_process(&first), next_process) {
+            successors(Some(process), next_thread).for_each(|thread| visit(Task::new(thread)));
+        }
     }
-    let mut visit: Visitor<'_> = &mut visit;
-    // SAFETY: The context has the type that `each` takes, and outlives the call.
-    unsafe { bt_for_each_task((&raw mut visit).cast(), each as Callback) }
 }
 
 /// Runs `body`, which must not sleep, on the thread `tid` if it exists.
 pub(crate) fn with_thread<R>(tid: u32, body: impl FnOnce(Task<'_>) -> R) -> Option<R> {
-    // SAFETY: A task that is found is not freed before the read-side section ends.
-    without_preemption(|| unsafe { bt_find_task(tid) }.map(body))
-}
-
-/// `CLOCK_MONOTONIC`, from any context.
-#[inline(always)]
-pub(crate) fn now() -> u64 {
-    // SAFETY: It has no preconditions.
-    unsafe { ktime_get_mono_fast_ns() }
-}
-
-#[inline(always)]
-pub(crate) fn this_cpu() -> u32 {
-    // SAFETY: It has no preconditions.
-    unsafe { bt_this_cpu() }
-}
-
-/// Outside a task: whether this is a hard interrupt rather than a soft one.
-#[inline(always)]
-pub(crate) fn in_hard_interrupt() -> bool {
-    // SAFETY: It has no preconditions.
-    unsafe { bt_in_hard_interrupt() }
+    let _section = rcu::read_lock();
+    // SAFETY: Both allow for null, and a task that is found is not freed before the section ends.
+    unsafe {
+        let task = c::pid_task(c::find_pid_ns(tid as c_int, &raw mut c::init_pid_ns), c::PIDTYPE_PID);
+        (!task.is_null()).then(|| body(Task::new(task)))
+    }
 }
 
 impl Task<'_> {
+    /// # Safety
+    ///
+    /// `task` is not null, and is not freed during the result's lifetime.
+    #[inline(always)]
+    pub(super) unsafe fn new(task: *mut c::task_struct) -> Self {
+        // SAFETY: By this function's contract.
+        Self(unsafe { NonNull::new_unchecked(task) }, PhantomData)
+    }
+
+    #[inline(always)]
+    pub(super) fn as_ptr(self) -> *mut c::task_struct {
+        self.0.as_ptr()
+    }
+
     #[inline(always)]
     pub(crate) fn pid(self) -> u32 {
         field!(self, tgid) as u32
@@ -94,8 +80,13 @@ impl Task<'_> {
         field!(self, pid) as u32
     }
 
-    pub(super) fn as_ptr(self) -> *mut task_struct {
-        self.0.as_ptr()
+    /// Whether it is running here, or is what this interrupt broke into.
+    pub(super) fn is_current(self) -> bool {
+        self.as_ptr() == kernel::task::Task::current_raw().cast()
+    }
+
+    pub(super) fn is_on_a_cpu(self) -> bool {
+        field!(self, on_cpu) != 0
     }
 
     pub(crate) fn is_kernel_thread(self) -> bool {
@@ -121,74 +112,73 @@ impl Task<'_> {
 
     #[inline(always)]
     pub(crate) fn waits_for_io(self) -> bool {
-        // SAFETY: The task is alive.
-        unsafe { bt_task_in_iowait(self) }
+        // SAFETY: By the invariant.
+        unsafe { c::bt_task_in_iowait(self.as_ptr()) }
     }
 
     pub(crate) fn is_in_exec(self) -> bool {
-        // SAFETY: The task is alive.
-        unsafe { bt_task_in_exec(self) }
+        // SAFETY: By the invariant.
+        unsafe { c::bt_task_in_execve(self.as_ptr()) }
     }
 
-    pub(crate) fn is_on_a_cpu(self) -> bool {
-        // SAFETY: The task is alive.
-        unsafe { bt_task_on_cpu(self) }
-    }
-
-    /// The process id of its parent.
+    /// The process id of its parent, or 0 once it has been reaped.
     pub(crate) fn parent(self) -> u32 {
-        // SAFETY: The task is alive.
-        unsafe { bt_task_parent(self) }
+        let _section = rcu::read_lock();
+        if field!(self, thread_pid).is_null() {
+            return 0;
+        }
+        let parent = field!(self, real_parent);
+        // SAFETY: A task that still has its pid has a parent, which is not freed before the section ends.
+        unsafe { Task::new(parent) }.pid()
     }
 
     /// Whether every thread of its process has begun to exit.
     pub(crate) fn process_has_ended(self) -> bool {
-        // SAFETY: The task is alive.
-        unsafe { bt_task_live_threads(self) == 0 }
+        field!(self, signal->live.counter) == 0
     }
 
     /// The bytes that it has read from and written to block devices.
     pub(crate) fn block_io(self) -> [u64; 2] {
-        let mut bytes = [0; 2];
-        // SAFETY: The task is alive.
-        unsafe { bt_task_io(self, &mut bytes) };
-        bytes
-    }
-
-    pub(crate) fn shares_cgroup_with(self, other: Task<'_>) -> bool {
-        // SAFETY: Both tasks are alive.
-        unsafe { bt_task_cgroup(self) == bt_task_cgroup(other) }
-    }
-
-    /// Its place in the unified cgroup hierarchy. Of a long path it gives the end, which names the unit.
-    pub(crate) fn cgroup(self, buffer: &mut PathBuffer) -> &[u8] {
-        // SAFETY: The task is alive, and the size is the buffer's.
-        unsafe { bt_task_cgroup_path(self, buffer.as_mut_ptr(), buffer.len()) };
-        let mut path = until_nul(buffer);
-        while let (true, Some(slash)) = (path.len() > 112, path.iter().skip(1).position(|&byte| byte == b'/')) {
-            path = path.get(slash + 1..).unwrap_or_default();
-        }
-        path
+        #[cfg(CONFIG_TASK_IO_ACCOUNTING)]
+        return [field!(self, ioac.read_bytes), field!(self, ioac.write_bytes)];
+        #[cfg(not(CONFIG_TASK_IO_ACCOUNTING))]
+        return [0; 2];
     }
 
     /// The path of the file that it runs. This takes the task's lock, so it is not for hooks.
-    pub(crate) fn program(self, buffer: &mut PathBuffer) -> &[u8] {
-        // SAFETY: The task is alive, and the result is an error or a C string in the buffer.
-        unsafe { path_text(bt_task_program(self, buffer.as_mut_ptr(), buffer.len())) }
+    pub(crate) fn program(self, buffer: &mut Buffer) -> &[u8] {
+        let _section = rcu::read_lock();
+        // SAFETY: The lock keeps the task's memory, and the section its file until there is a reference
+        // to it. The path is an error or a C string in the buffer.
+        unsafe {
+            c::bt_task_lock(self.as_ptr());
+            let file = NonNull::new((*self.as_ptr()).mm).and_then(|mm| NonNull::new(c::bt_get_exe_file(mm.as_ptr())));
+            c::bt_task_unlock(self.as_ptr());
+            file.map_or(b"", |file| {
+                let path = c::file_path(file.as_ptr(), buffer.as_mut_ptr(), buffer.len() as c_int);
+                c::fput(file.as_ptr());
+                string::borrow(path)
+            })
+        }
     }
 
+    /// A copy. A rename that races with it gives a mixed name, as in C.
     #[inline(always)]
     pub(crate) fn comm(self) -> Comm {
-        // SAFETY: The task is alive. A rename that races with the copy gives a mixed name, as in C.
-        unsafe { (&raw const (*self.0.as_ptr()).comm).read() }
+        const { assert!(offset_of!(c::task_struct, comm) % align_of::<u64>() == 0) };
+        // SAFETY: By the invariant. The name is aligned and two words long, and these are `READ_ONCE`.
+        let [first, second] = unsafe {
+            let comm: *const Comm = &raw const (*self.as_ptr()).comm;
+            [comm.cast::<u64>().read_volatile(), comm.cast::<u64>().add(1).read_volatile()]
+        };
+        ((u128::from(u64::from_le(second)) << 64) | u128::from(u64::from_le(first))).to_le_bytes()
     }
 
     /// The CPU time in nanoseconds, and the blocks read and written, of the process's reaped children.
     #[inline(always)]
     pub(crate) fn children_usage(self) -> [u64; 3] {
         let signal = field!(self, signal);
-        // SAFETY: `signal` lives as long as the task. Its lock may be held by what we interrupted,
-        // so the fields are read one by one.
+        // SAFETY: By the invariant. Its lock may be held by what we interrupted, so the fields are read one by one.
         unsafe {
             [
                 (&raw const (*signal).cutime)
@@ -201,39 +191,39 @@ impl Task<'_> {
     }
 }
 
-/// The present moment, and who is running. It is the shim's `struct bt_here`.
-#[derive(Clone, Copy)]
-#[repr(C)]
-pub(crate) struct Here<'a> {
-    pub(crate) origin: Origin,
-    /// `None` in an interrupt, where the thread id is 0.
-    pub(crate) task: Option<Task<'a>>,
+#[cfg(CONFIG_CGROUPS)]
+impl Task<'_> {
+    /// Runs `body` on its place in the unified hierarchy.
+    fn with_cgroup<R>(self, body: impl FnOnce(*mut c::cgroup) -> R) -> R {
+        let _section = rcu::read_lock();
+        // SAFETY: By the invariant. A task holds its cgroups until it is freed, and one that it leaves
+        // is not freed before the section ends.
+        body(unsafe { c::bt_task_cgroup(self.as_ptr()) })
+    }
+
+    pub(crate) fn shares_cgroup_with(self, other: Task<'_>) -> bool {
+        self.with_cgroup(|own| other.with_cgroup(|others| own == others))
+    }
+
+    /// Its place in the unified cgroup hierarchy. Of a long path it gives the end, which names the unit.
+    pub(crate) fn cgroup(self, buffer: &mut Buffer) -> &[u8] {
+        // SAFETY: The cgroup is alive, and the size is the buffer's.
+        self.with_cgroup(|cgroup| unsafe { c::bt_cgroup_path(cgroup, buffer.as_mut_ptr(), buffer.len()) });
+        let mut path = string::until_nul(buffer);
+        while let (true, Some(slash)) = (path.len() > 112, path.iter().skip(1).position(|&byte| byte == b'/')) {
+            path = path.get(slash + 1..).unwrap_or_default();
+        }
+        path
+    }
 }
 
-impl Here<'_> {
-    /// The current task outlives the result, which cannot be sent to another.
-    #[inline(always)]
-    pub(crate) fn now() -> Self {
-        let mut here = MaybeUninit::uninit();
-        // SAFETY: The shim fills every field.
-        unsafe {
-            bt_here(here.as_mut_ptr());
-            here.assume_init()
-        }
+#[cfg(not(CONFIG_CGROUPS))]
+impl Task<'_> {
+    pub(crate) fn shares_cgroup_with(self, _: Task<'_>) -> bool {
+        true
     }
 
-    #[inline(always)]
-    pub(crate) fn comm(&self) -> Comm {
-        self.task.map_or(*b"interrupt\0\0\0\0\0\0\0", Task::comm)
-    }
-
-    /// The numbers that a row of the log starts with.
-    #[inline(always)]
-    pub(crate) fn row_numbers(&self) -> [u64; 4] {
-        let Some(task) = self.task else {
-            return [0; 4];
-        };
-        let [cpu, blocks_in, blocks_out] = task.children_usage();
-        [task.pid().into(), cpu, blocks_in, blocks_out]
+    pub(crate) fn cgroup(self, _: &mut Buffer) -> &[u8] {
+        b"/"
     }
 }

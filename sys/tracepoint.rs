@@ -2,35 +2,30 @@
 
 //! The kernel's tracepoints, most of which a module can reach only by name.
 
-use super::registration::Callback;
-use super::{object::Irq, task::Task};
-use crate::kind::Cause;
+use super::{c, object::Irq, string, task::Task};
 use core::marker::PhantomData;
 use kernel::{bindings, error::to_result, prelude::*, sync::Arc};
-
-extern "C" {
-    fn bt_tracepoints_synchronize();
-    fn bt_program_path(program: *const c_void) -> *const c_char;
-}
 
 /// A tracepoint, with the callback that passes its arguments on to a `T`.
 ///
 /// # Invariants
 ///
-/// The callback takes a `&T`, then the arguments of the tracepoint of that name.
+/// The callback has the type that the tracepoint of that name calls, and takes its data for a `&T`.
 pub(crate) struct Point<T> {
     pub(crate) name: &'static str,
-    callback: Callback,
+    callback: *mut c_void,
     handler: PhantomData<fn(&T)>,
 }
 
 /// Defines, for each tracepoint, a trait to implement and a function that makes its [`Point`].
 ///
-/// The first list of arguments must match the start of the tracepoint's `TP_PROTO`.
+/// The compiler checks the C arguments against the tracepoint's own header, by way of c/prototypes.h.
+/// It infers the types in `<>`, which are those of arguments that nothing reads.
 macro_rules! tracepoints {
     ($(
         $(#[$doc:meta])*
-        $name:ident($($raw:ident: $raw_type:ty),*) => $trait:ident::$method:ident($($argument:ident: $type:ty = $value:expr),*);
+        $name:ident<$($unread:ident),*>($($raw:tt: $raw_type:ty),*): $prototype:ty
+            => $trait:ident::$method:ident($($argument:ident: $type:ty = $value:expr),*);
     )*) => {$(
         $(#[$doc])*
         pub(crate) trait $trait {
@@ -38,57 +33,64 @@ macro_rules! tracepoints {
         }
 
         pub(crate) fn $name<T: $trait>() -> Point<T> {
-            extern "C" fn callback<T: $trait>(handler: &T, $($raw: $raw_type),*) {
-                handler.$method($($value),*);
+            /// # Safety
+            ///
+            /// Only the tracepoint calls it, with a `T` as its data.
+            unsafe extern "C" fn callback<T: $trait, $($unread),*>(handler: *mut c_void, $($raw: $raw_type),*) {
+                // SAFETY: `attach` gave a `T` as the data. Whoever fires a tracepoint holds the tasks and
+                // the objects that it passes, and leaves its strings alone, until the callbacks return.
+                unsafe { (*handler.cast::<T>()).$method($($value),*) }
             }
-            Point { name: stringify!($name), callback: callback::<T> as Callback, handler: PhantomData }
+            let callback: $prototype = Some(callback::<T, $(tracepoints!(@infer $unread)),*>);
+            // INVARIANT: The line above would not compile otherwise.
+            let callback = callback.map_or(core::ptr::null_mut(), |callback| callback as *mut c_void);
+            Point { name: stringify!($name), callback, handler: PhantomData }
         }
     )*};
+    (@infer $unread:ident) => { _ };
 }
+
+type RawTask = *mut c::task_struct;
 
 tracepoints! {
     /// `path` is what was asked for: for a script, the script and not its interpreter.
-    sched_process_exec(task: Task<'_>, _old_tid: c_int, program: *const c_void) => OnExec::exec(
-        task: Task<'_> = task,
-        // SAFETY: The file name is a C string that lives as long as `program`.
-        path: &[u8] = unsafe { super::c_text(bt_program_path(program)) }
-    );
-    sched_process_fork(parent: Task<'_>, child: Task<'_>) => OnFork::fork(parent: Task<'_> = parent, child: Task<'_> = child);
+    sched_process_exec<A>(task: RawTask, _: A, program: *mut c::linux_binprm): c::bt_trace_sched_process_exec
+        => OnExec::exec(task: Task<'_> = Task::new(task), path: &[u8] = string::borrow((*program).filename));
+    sched_process_fork<>(parent: RawTask, child: RawTask): c::bt_trace_sched_process_fork
+        => OnFork::fork(parent: Task<'_> = Task::new(parent), child: Task<'_> = Task::new(child));
     /// `last` says whether the process ends with this thread.
-    sched_process_exit(task: Task<'_>, last: bool) => OnExit::exit(task: Task<'_> = task, last: bool = last);
-    task_rename(task: Task<'_>, name: *const c_char) => OnRename::rename(
-        task: Task<'_> = task,
-        // SAFETY: The new name is a C string.
-        name: &[u8] = unsafe { super::c_text(name) }
-    );
-    cgroup_attach_task(_cgroup: *const c_void, _path: *const c_char, task: Task<'_>) => OnCgroupMove::moved(task: Task<'_> = task);
-    signal_generate(signal: c_int, _info: *const c_void, target: Task<'_>, _group: c_int, result: c_int) => OnSignal::signal(
-        signal: u32 = signal as u32,
-        target: Task<'_> = target,
-        ignored: bool = result == TRACE_SIGNAL_IGNORED
-    );
+    sched_process_exit<>(task: RawTask, last: bool): c::bt_trace_sched_process_exit
+        => OnExit::exit(task: Task<'_> = Task::new(task), last: bool = last);
+    task_rename<>(task: RawTask, name: *const c_char): c::bt_trace_task_rename
+        => OnRename::rename(task: Task<'_> = Task::new(task), name: &[u8] = string::borrow(name));
+    cgroup_attach_task<A, B, C>(_: A, _: B, task: RawTask, _: C): c::bt_trace_cgroup_attach_task
+        => OnCgroupMove::moved(task: Task<'_> = Task::new(task));
+    signal_generate<A, B>(signal: c_int, _: A, target: RawTask, _: B, result: c_int): c::bt_trace_signal_generate
+        => OnSignal::signal(
+            signal: u32 = signal as u32,
+            target: Task<'_> = Task::new(target),
+            ignored: bool = result == c::TRACE_SIGNAL_IGNORED as c_int
+        );
     /// Runs in the waker's context.
-    sched_waking(task: Task<'_>) => OnWaking::waking(task: Task<'_> = task);
-    sched_switch(preempted: bool, from: Task<'_>, to: Task<'_>, state: c_uint) => OnSwitch::switch(
-        from: Task<'_> = from,
-        why: Leaving = Leaving::new(preempted, state),
-        to: Task<'_> = to
-    );
-    hrtimer_expire_entry() => OnTimer::timer_expires();
-    hrtimer_expire_exit() => OnTimerDone::timer_done();
-    irq_handler_entry(irq: c_int, action: *const c_void) => OnIrq::irq_arrives(
-        irq: u32 = irq as u32,
-        // SAFETY: The action is registered while its handler runs.
-        handler: Irq<'_> = unsafe { Irq::new(action) }
-    );
-    irq_handler_exit() => OnIrqDone::irq_done();
-    softirq_entry(vector: c_uint) => OnSoftIrq::soft_irq_starts(cause: Cause = soft_irq_cause(vector));
-    initcall_start(function: usize) => OnInitcall::initcall_starts(function: usize = function);
-    initcall_finish(_function: usize, result: c_int) => OnInitcallDone::initcall_done(result: i32 = result);
+    sched_waking<>(task: RawTask): c::bt_trace_sched_waking => OnWaking::waking(task: Task<'_> = Task::new(task));
+    sched_switch<>(preempted: bool, from: RawTask, to: RawTask, state: c_uint): c::bt_trace_sched_switch
+        => OnSwitch::switch(
+            from: Task<'_> = Task::new(from),
+            why: Leaving = Leaving::new(preempted, state),
+            to: Task<'_> = Task::new(to)
+        );
+    hrtimer_expire_entry<A, B>(_: A, _: B): c::bt_trace_hrtimer_expire_entry => OnTimer::timer_expires();
+    hrtimer_expire_exit<A>(_: A): c::bt_trace_hrtimer_expire_exit => OnTimerDone::timer_done();
+    irq_handler_entry<>(irq: c_int, action: *mut c::irqaction): c::bt_trace_irq_handler_entry
+        => OnIrq::irq_arrives(irq: u32 = irq as u32, handler: Irq<'_> = Irq::new(action));
+    irq_handler_exit<A, B, C>(_: A, _: B, _: C): c::bt_trace_irq_handler_exit => OnIrqDone::irq_done();
+    softirq_entry<>(vector: c_uint): c::bt_trace_softirq_entry
+        => OnSoftIrq::soft_irq_starts(which: SoftIrq = SoftIrq::new(vector));
+    initcall_start<>(function: c::initcall_t): c::bt_trace_initcall_start
+        => OnInitcall::initcall_starts(function: usize = function as usize);
+    initcall_finish<A>(_: A, result: c_int): c::bt_trace_initcall_finish
+        => OnInitcallDone::initcall_done(result: i32 = result);
 }
-
-/// From include/trace/events/signal.h, which a module cannot include without defining the events.
-const TRACE_SIGNAL_IGNORED: c_int = 1;
 
 /// Why a task leaves its CPU.
 #[derive(Clone, Copy, PartialEq)]
@@ -114,19 +116,34 @@ impl Leaving {
     }
 }
 
-fn soft_irq_cause(vector: c_uint) -> Cause {
-    match vector {
-        bindings::TIMER_SOFTIRQ | bindings::HRTIMER_SOFTIRQ => Cause::Timer,
-        bindings::NET_TX_SOFTIRQ | bindings::NET_RX_SOFTIRQ => Cause::Network,
-        bindings::BLOCK_SOFTIRQ | bindings::IRQ_POLL_SOFTIRQ => Cause::Io,
-        bindings::RCU_SOFTIRQ => Cause::Rcu,
-        _ => Cause::Interrupt,
+/// What a soft interrupt is for.
+#[derive(Clone, Copy)]
+pub(crate) enum SoftIrq {
+    Timer,
+    Network,
+    Block,
+    Rcu,
+    Other,
+}
+
+impl SoftIrq {
+    #[inline(always)]
+    fn new(vector: c_uint) -> Self {
+        match vector {
+            bindings::TIMER_SOFTIRQ | bindings::HRTIMER_SOFTIRQ => Self::Timer,
+            bindings::NET_TX_SOFTIRQ | bindings::NET_RX_SOFTIRQ => Self::Network,
+            bindings::BLOCK_SOFTIRQ | bindings::IRQ_POLL_SOFTIRQ => Self::Block,
+            bindings::RCU_SOFTIRQ => Self::Rcu,
+            _ => Self::Other,
+        }
     }
 }
 
 /// Tracepoints with one handler. Their callbacks must not sleep, and may run with interrupts off.
-pub(crate) struct Tracepoints<T> {
-    attached: KVec<(*mut bindings::tracepoint, Callback)>,
+///
+/// The handler is `'static`, since tracepoints that are leaked are never detached.
+pub(crate) struct Tracepoints<T: 'static> {
+    attached: KVec<(*mut c::tracepoint, *mut c_void)>,
     handler: Arc<T>,
 }
 
@@ -149,10 +166,8 @@ impl<T: Send + Sync> Tracepoints<T> {
         let tracepoint = find(point.name).ok_or(ENOENT)?;
         self.attached.reserve(1, GFP_KERNEL)?;
         // SAFETY: By `Point`'s invariant the callback fits, and `drop` detaches it before the handler goes.
-        to_result(unsafe {
-            bindings::tracepoint_probe_register(tracepoint, point.callback.cast_mut().cast(), self.context())
-        })?;
-        Ok(self.attached.push((tracepoint, point.callback), GFP_KERNEL)?)
+        to_result(unsafe { c::tracepoint_probe_register(tracepoint, point.callback, self.context()) })?;
+        Ok(self.attached.push_within_capacity((tracepoint, point.callback))?)
     }
 }
 
@@ -166,16 +181,19 @@ impl<T> Drop for Tracepoints<T> {
     fn drop(&mut self) {
         for &(tracepoint, callback) in &self.attached {
             // SAFETY: `attach` registered exactly this.
-            unsafe { bindings::tracepoint_probe_unregister(tracepoint, callback.cast_mut().cast(), self.context()) };
+            unsafe { c::tracepoint_probe_unregister(tracepoint, callback, self.context()) };
         }
-        // SAFETY: It has no preconditions. It waits for callbacks that are still running.
-        unsafe { bt_tracepoints_synchronize() }
+        // SAFETY: It has no preconditions. It waits for the callbacks that are running.
+        unsafe { c::bt_tracepoints_synchronize() }
     }
 }
 
-fn find(name: &str) -> Option<*mut bindings::tracepoint> {
-    struct Search<'a>(&'a [u8], Option<*mut bindings::tracepoint>);
-    extern "C" fn visit(tracepoint: *mut bindings::tracepoint, search: *mut c_void) {
+fn find(name: &str) -> Option<*mut c::tracepoint> {
+    struct Search<'a>(&'a [u8], Option<*mut c::tracepoint>);
+    /// # Safety
+    ///
+    /// `tracepoint` is one, and `search` is a `Search`.
+    unsafe extern "C" fn visit(tracepoint: *mut c::tracepoint, search: *mut c_void) {
         // SAFETY: The context is the `Search` below, and a tracepoint's name is a static C string.
         let (search, name) = unsafe { (&mut *search.cast::<Search<'_>>(), (*tracepoint).name) };
         // SAFETY: As above; the comparison stops at the first byte that differs, a NUL included.
@@ -186,6 +204,6 @@ fn find(name: &str) -> Option<*mut bindings::tracepoint> {
     }
     let mut search = Search(name.as_bytes(), None);
     // SAFETY: The context outlives the call.
-    unsafe { bindings::for_each_kernel_tracepoint(Some(visit), (&raw mut search).cast()) };
+    unsafe { c::for_each_kernel_tracepoint(Some(visit), (&raw mut search).cast()) };
     search.1
 }

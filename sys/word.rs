@@ -6,7 +6,7 @@
 //! and probed, while a tracer's own stores must be cheap and invisible. No `Word` is shared with C,
 //! so these are the language's own atomics, whose memory model is also the one that loom checks.
 
-use core::sync::atomic::{
+use super::atomic::{
     self,
     Ordering::{AcqRel, Acquire, Relaxed, Release},
 };
@@ -17,7 +17,7 @@ use core::sync::atomic::{
 pub(crate) struct Word(atomic::AtomicU64);
 
 impl Word {
-    pub(crate) const fn new(value: u64) -> Self {
+    pub(crate) fn new(value: u64) -> Self {
         Self(atomic::AtomicU64::new(value))
     }
 
@@ -45,6 +45,11 @@ impl Word {
     #[inline(always)]
     pub(crate) fn subtract_release(&self, value: u64) {
         self.0.fetch_sub(value, Release);
+    }
+
+    /// Returns the value, and leaves 0.
+    pub(crate) fn take(&self) -> u64 {
+        self.0.swap(0, Relaxed)
     }
 
     /// Replaces `old` with `new`, acquiring and releasing, or returns what it found instead.

@@ -5,22 +5,19 @@
 mod host;
 mod module;
 module_sources!();
-module_files!(marker = "../../marker.rs");
 
-use event::{Event, Origin, Stored};
-use table::{Record, SlotWriter};
+use record::event::{self, Event, Stored};
+use record::{kind, marker};
 
 libfuzzer_sys::fuzz_target!(|written: &[u8]| {
     for marker::Marker { process, event: text } in marker::parse(written) {
         let name = process.unwrap_or(b"comm");
         assert!((1..=marker::PROCESS_MAX).contains(&name.len()));
-        let words = sys::word::zeroed(event::words(4, marker::PROCESS_MAX, event::TEXT_MAX));
-        Event { origin: Origin::default(), kind: kind::Kind::Marker, numbers: &[0; 4], name, text }
-            .encode(&mut SlotWriter::new(&words));
-        let slot: Vec<_> = words.iter().flat_map(|word| word.get().to_le_bytes()).collect();
+        let event = Event::row(Default::default(), [0; 4], kind::Marker { process: name, text });
+        let slot = slot_with(&event, event::words(4, marker::PROCESS_MAX, event::TEXT_MAX));
         let stored = Stored::decode(&slot).unwrap();
-        assert!(text.starts_with(stored.text) && (text.len() > event::TEXT_MAX || text == stored.text));
-        assert!(std::str::from_utf8(text).is_err() || std::str::from_utf8(stored.text).is_ok());
-        check_rendering(stored);
+        assert!(text.starts_with(stored.parts.text) && (text.len() > event::TEXT_MAX || text == stored.parts.text));
+        assert!(std::str::from_utf8(text).is_err() || std::str::from_utf8(stored.parts.text).is_ok());
+        check_rendering(*stored);
     }
 });

@@ -3,9 +3,10 @@
 
 #[path = "../host/tests/common/sources.rs"]
 mod host;
-module_files!(pattern = "../../ktrace/pattern.rs", probe_list = "../../source/probe_list.rs", text = "../../text.rs");
+module_files!("../..", std);
 
 use probe_list::Request::{Add, Remove};
+use {ktrace::pattern, sources::probe_list};
 
 libfuzzer_sys::fuzz_target!(|list: &[u8]| {
     for (_, request) in probe_list::parse(list) {

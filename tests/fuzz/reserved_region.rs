@@ -5,26 +5,26 @@
 mod host;
 mod module;
 module_sources!();
-module_files!(region = "../../reserved/region.rs");
 
-use event::{Event, Origin, Stored};
+use record::event::{Event, Stored};
 use region::{Boot, Expected};
+use store::reserved::region;
 
 const WORDS: usize = 512;
 const EXPECTED: Expected = Expected { layout: 7, physical_address: 1 << 30 };
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     // No fuzzer guesses a checksum, so what lies behind one is tried directly.
-    Stored::decode(input).inspect(|&record| check_rendering(record));
+    Stored::decode(input).inspect(|&record| check_rendering(*record));
 
-    let (memory, [lane]) = (sys::word::zeroed(WORDS), region::lay_out(WORDS / 2, [(40, 8, true)]));
+    let (memory, [section]) = (zeroed(WORDS), region::lay_out(WORDS / 2, [(40, 8, true)]));
     let boot = |id| Boot { id, date: 1, loaded: 1 };
     for id in [1, 2] {
-        let half = region::half(&memory, region::move_in(&memory, EXPECTED, boot(id)).second_half);
+        let half = region::half(&memory, region::place(&memory, EXPECTED, boot(id)).second_half);
         for ticket in 0..20 {
-            let (origin, text) = (Origin::default(), &[id as u8, ticket as u8]);
-            let event = Event { origin, kind: kind::Kind::Marker, numbers: &[0; 4], name: b"p", text };
-            half.write(id, lane, ticket, Some(&event));
+            let text = &[id as u8, ticket as u8];
+            let event = Event::row(Default::default(), [0; 4], record::kind::Marker { process: b"p", text });
+            half.write(id, section, ticket, Some(&event));
         }
     }
     for damage in input.chunks_exact(10) {
@@ -33,10 +33,10 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
         // Either new bits, or a word from elsewhere in the region.
         memory[place % WORDS].set(if place < 1 << 15 { value } else { memory[value as usize % WORDS].get() });
     }
-    let tenancy = region::move_in(&memory, EXPECTED, boot(3));
-    if let Ok(previous) = tenancy.previous {
+    let placement = region::place(&memory, EXPECTED, boot(3));
+    if let Ok(previous) = placement.previous {
         assert_eq!(previous, boot(2), "an older boot passed for the last");
-        region::half(&memory, !tenancy.second_half)
-            .read(2, lane, |ticket, record| assert_eq!(record.text, [2, ticket as u8]));
+        region::half(&memory, !placement.second_half)
+            .read(2, section, |ticket, record| assert_eq!(record.parts.text, [2, ticket as u8]));
     }
 });

@@ -59,7 +59,7 @@ def test_a_failed_allocation_at_load_is_clean_and_leaks_nothing(vm, half):
 def test_hooks_that_find_no_memory_are_listed_as_skipped(vm):
     run = vm(ANY_ALLOCATION_MAY_FAIL + """
         modprobe bt_no_memory within=register_fprobe_ips; modprobe boottrace; rmmod bt_no_memory; keep boot $K/stats
-        modprobe bt_no_memory within=boottrace:bt_zeroed_pages; echo test:down >$K/shuttrace; rmmod bt_no_memory
+        modprobe bt_no_memory within=boottrace:bt_vmalloc; echo test:down >$K/shuttrace; rmmod bt_no_memory
         keep shutdown $K/stats; boottrace
     """, "--no-load")
     boot, shutdown = run.stats("boot"), run.stats("shutdown")

@@ -1,16 +1,12 @@
 //! Markers and probe lists.
 
 mod common;
-module_files!(
-    text = "../../../text.rs",
-    pattern = "../../../ktrace/pattern.rs",
-    marker = "../../../marker.rs",
-    probe_list = "../../../source/probe_list.rs"
-);
+module_files!("../../..", std);
 
 use marker::Marker;
 use probe_list::{FunctionName, Request};
 use proptest::{collection::vec, prelude::*};
+use {ktrace::pattern, record::marker, sources::probe_list};
 
 fn parse(text: &str) -> Vec<(Option<&str>, &str)> {
     let text_of = |bytes| std::str::from_utf8(bytes).unwrap();

@@ -1,26 +1,17 @@
 //! Events through a slot and out as text.
 
 mod common;
-words_from!(std);
-module_files!(
-    event = "../../../event.rs",
-    kind = "../../../kind.rs",
-    log = "../../../log.rs",
-    table = "../../../table.rs",
-    text = "../../../text.rs",
-    trace = "../../../trace.rs",
-);
+module_files!("../../..", std);
 
-use event::{Event, Origin, Stored};
-use kind::Kind;
+use output::{log, trace_line::EventLine};
 use proptest::{collection::vec, prelude::*};
+use record::event::{self, Event, Label, Labelled, Stored};
+use record::{cause::Cause, kind};
 use std::ffi::{CStr, CString};
-use table::{Record, SlotWriter};
+use sys::origin::Origin;
 
-fn marker_slot(origin: Origin, numbers: [u64; 4], name: &[u8], text: &[u8]) -> Vec<u8> {
-    let words = sys::word::zeroed(event::words(4, 23, 127));
-    Event { origin, kind: Kind::Marker, numbers: &numbers, name, text }.encode(&mut SlotWriter::new(&words));
-    words.iter().flat_map(|word| word.get().to_le_bytes()).collect()
+fn marker_slot(origin: Origin, usage: [u64; 4], process: &[u8], text: &[u8]) -> Vec<u8> {
+    slot_with(&Event::row(origin, usage, kind::Marker { process, text }), event::words(4, 23, 127))
 }
 
 /// The C library's rendering, to compare ours with.
@@ -59,25 +50,36 @@ proptest! {
                 c"%3u %10llu %10llu %-24s %-40s %5d %4d.%02d %5u %5u".as_ptr(),
                 cpu, msecs, delta, process.as_ptr(), text.as_ptr(), pid, centiseconds / 100, centiseconds % 100, blocks[0], blocks[1]
             );
-            prop_assert_eq!(clock.row(Stored::decode(&slot).unwrap()).to_string(), expected);
+            prop_assert_eq!(clock.row(*Stored::decode(&slot).unwrap()).to_string(), expected);
         }
         prop_assert_eq!(clock.to_string(), format!("Total measured time: {delta} msecs"));
     }
 
     #[test]
-    fn the_quick_way_writes_the_same_record(numbers: [u64; 6], comm: [u8; 16], text in vec(any::<u8>(), 0..=80)) {
-        let (origin, kind) = (Origin { time: 1, cpu: 2, tid: 3 }, Kind::Return);
-        let slots = [(); 2].map(|()| sys::word::zeroed(event::words(6, 16, 80)));
-        Event { origin, kind, numbers: &numbers, name: &comm, text: &text }.encode(&mut SlotWriter::new(&slots[0]));
-        event::Labelled { origin, kind, numbers, comm, label: &event::Label::new(&text) }.encode(&mut SlotWriter::new(&slots[1]));
-        prop_assert!(slots[0].iter().map(|word| word.get()).eq(slots[1].iter().map(|word| word.get())));
+    fn the_quick_way_writes_the_same_record(usage: [u64; 4], ns: u64, value: i64, comm: [u8; 16], text in vec(any::<u8>(), 0..=80)) {
+        let (origin, words) = (Origin { time: 1, cpu: 2, tid: 3 }, event::words(6, 16, 80));
+        let row = |process, function| Event::row(origin, usage, kind::Return { process, function, ns, value });
+        let (plain, label) = (slot_with(&row(&comm, &text), words), Label::new(&text));
+        let quick = Labelled { event: row(b"", b""), comm, label: &label };
+        prop_assert_eq!(&slot_with(&quick, words), &plain);
+        prop_assert_eq!(&slot_with(&quick.as_event(), words), &plain);
+    }
+
+    #[test]
+    fn a_number_too_large_for_its_field_spoils_no_other(asleep_ns: u64, uninterruptible: bool, cause in prop::sample::select(Cause::ALL), by: u32, queued_ns: u64) {
+        let slot = slot_with(&Event::new(Origin::default(), kind::Wait { asleep_ns, uninterruptible, cause, by, queued_ns }), 4);
+        let wait: kind::Wait = Stored::decode(&slot).unwrap().fields().unwrap();
+        prop_assert_eq!(
+            (wait.asleep_ns, wait.uninterruptible, wait.cause, wait.by, wait.queued_ns),
+            (asleep_ns.min((1 << 48) - 1), uninterruptible, cause, by.min((1 << 24) - 1), queued_ns.min((1 << 40) - 1))
+        );
     }
 
     #[test]
     fn a_long_text_is_cut_between_characters(text in "[aé€😀]{0,100}") {
         let slot = marker_slot(Origin::default(), [0; 4], &[b'p'; 23], text.as_bytes());
         let stored = Stored::decode(&slot).unwrap();
-        let kept = std::str::from_utf8(stored.text).unwrap();
+        let kept = std::str::from_utf8(stored.parts.text).unwrap();
         if text.len() <= 127 {
             prop_assert_eq!((kept, stored.ellipsis()), (&*text, ""));
         } else {
@@ -88,8 +90,8 @@ proptest! {
     #[test]
     fn no_text_can_forge_a_line_or_drive_a_terminal(name in vec(any::<u8>(), 0..23), text in vec(any::<u8>(), 0..127)) {
         let slot = marker_slot(Origin::default(), [0; 4], &name, &text);
-        let event = Stored::decode(&slot).unwrap();
-        let line = trace::EventLine { phase: "boot", event }.to_string();
+        let event = *Stored::decode(&slot).unwrap();
+        let line = EventLine { phase: "boot", event }.to_string();
         prop_assert!(!line.contains(char::is_control));
         prop_assert!(!log::Clock::default().row(event).to_string().contains(char::is_control));
 

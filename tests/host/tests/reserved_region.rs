@@ -1,25 +1,19 @@
 //! Reserved memory across boots, and with its bytes corrupted.
 
 mod common;
-words_from!(std);
-module_files!(
-    event = "../../../event.rs",
-    kind = "../../../kind.rs",
-    region = "../../../reserved/region.rs",
-    table = "../../../table.rs",
-    text = "../../../text.rs",
-);
+module_files!("../../..", std);
 
-use event::{Event, Origin};
 use proptest::{collection::vec, prelude::*};
-use region::{Boot, Expected, Lane, NothingRecovered, Tenancy};
-use sys::word::{zeroed, Word};
+use record::{event::Event, kind::Marker};
+use region::{Boot, Expected, NothingRecovered, Placement, Section};
+use store::reserved::region;
+use sys::{origin::Origin, word::Word};
 
 const WORDS: usize = 2000;
 const HEADER: usize = 10;
 const EXPECTED: Expected = Expected { layout: 7, physical_address: 0x3a00_0000 };
 
-fn lanes() -> [Lane; 2] {
+fn sections() -> [Section; 2] {
     region::lay_out(WORDS / 2, [(20, 25, false), (100, 8, true)])
 }
 
@@ -27,26 +21,26 @@ fn boot(id: u128) -> Boot {
     Boot { id, date: 1_800_000_000, loaded: 5 }
 }
 
-/// A boot that writes `count` markers to each lane.
-fn live(memory: &[Word], id: u128, count: u32) -> Tenancy {
-    let tenancy = region::move_in(memory, EXPECTED, boot(id));
-    for (lane, ticket) in lanes().into_iter().flat_map(|lane| (0..count).map(move |ticket| (lane, ticket))) {
+/// A boot that writes `count` markers to each section.
+fn live(memory: &[Word], id: u128, count: u32) -> Placement {
+    let placement = region::place(memory, EXPECTED, boot(id));
+    for (section, ticket) in sections().into_iter().flat_map(|section| (0..count).map(move |ticket| (section, ticket)))
+    {
         let (origin, text) = (Origin { time: ticket.into(), cpu: 0, tid: 1 }, format!("{id}/{ticket}"));
-        let event =
-            Event { origin, kind: kind::Kind::Marker, numbers: &[1, 2, 3, 4], name: b"p", text: text.as_bytes() };
-        region::half(memory, tenancy.second_half).write(id, lane, ticket, Some(&event));
+        let event = Event::row(origin, [1, 2, 3, 4], Marker { process: b"p", text: text.as_bytes() });
+        region::half(memory, placement.second_half).write(id, section, ticket, Some(&event));
     }
-    tenancy
+    placement
 }
 
-/// The lane, ticket and bytes of each record that `tenancy` can recover.
-fn recovered(memory: &[Word], tenancy: Tenancy) -> Vec<(usize, u32, Vec<u8>)> {
+/// The section, ticket and bytes of each record that `placement` can recover.
+fn recovered(memory: &[Word], placement: Placement) -> Vec<(usize, u32, Vec<u8>)> {
     let mut records = Vec::new();
-    for (previous, (index, lane)) in
-        tenancy.previous.iter().flat_map(|boot| std::iter::repeat(boot).zip(lanes().into_iter().enumerate()))
+    for (previous, (index, section)) in
+        placement.previous.iter().flat_map(|boot| std::iter::repeat(boot).zip(sections().into_iter().enumerate()))
     {
-        region::half(memory, !tenancy.second_half)
-            .read(previous.id, lane, |ticket, event| records.push((index, ticket, event.bytes.to_vec())));
+        region::half(memory, !placement.second_half)
+            .read(previous.id, section, |ticket, event| records.push((index, ticket, event.bytes.to_vec())));
     }
     records.sort();
     records
@@ -57,9 +51,9 @@ fn each_boot_finds_the_newest_records_of_the_last_and_harms_none() {
     let memory = zeroed(WORDS);
     assert_eq!(live(&memory, 1, 30).previous, Err(NothingRecovered::Blank));
     for id in 2..7 {
-        let tenancy = live(&memory, id, 30);
-        assert_eq!(tenancy.previous, Ok(boot(id - 1)));
-        let tickets: Vec<_> = recovered(&memory, tenancy).into_iter().map(|record| (record.0, record.1)).collect();
+        let placement = live(&memory, id, 30);
+        assert_eq!(placement.previous, Ok(boot(id - 1)));
+        let tickets: Vec<_> = recovered(&memory, placement).into_iter().map(|record| (record.0, record.1)).collect();
         assert!(tickets.into_iter().eq((10..30).map(|ticket| (0, ticket)).chain((0..30).map(|ticket| (1, ticket)))));
     }
 }
@@ -78,7 +72,7 @@ fn a_reload_is_not_a_new_boot() {
     let memory = zeroed(WORDS);
     live(&memory, 1, 5);
     let first = live(&memory, 2, 5);
-    let second = region::move_in(&memory, EXPECTED, Boot { loaded: 99, ..boot(2) });
+    let second = region::place(&memory, EXPECTED, Boot { loaded: 99, ..boot(2) });
     assert_eq!((second.resumed, second.second_half, second.previous), (true, first.second_half, Ok(boot(1))));
 }
 
@@ -87,7 +81,7 @@ fn another_layout_or_place_gives_nothing_and_the_reason() {
     let after = |expected, words| {
         let memory = zeroed(WORDS);
         live(&memory, 1, 5);
-        region::move_in(&memory[..words], expected, boot(2)).previous
+        region::place(&memory[..words], expected, boot(2)).previous
     };
     assert_eq!(after(Expected { layout: 8, ..EXPECTED }, WORDS), Err(NothingRecovered::OtherLayout));
     assert_eq!(after(Expected { physical_address: 0, ..EXPECTED }, WORDS), Err(NothingRecovered::Moved));

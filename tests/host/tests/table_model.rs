@@ -1,8 +1,9 @@
 //! The table against a plain model of it, and under real threads.
 
 mod common;
-words_from!(std);
-module_files!(table = "../../../table.rs", twins = "common/twins.rs");
+module_files!("../../..", std);
+#[path = "common/twins.rs"]
+mod twins;
 
 use proptest::{collection::vec, option::weighted, prelude::*};
 use table::{Tally, WhenFull};

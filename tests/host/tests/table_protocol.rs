@@ -1,8 +1,9 @@
 //! The table's protocol, under every interleaving and reordering that loom can find.
 
 mod common;
-words_from!(loom);
-module_files!(table = "../../../table.rs", twins = "common/twins.rs");
+module_files!("../../..", loom);
+#[path = "common/twins.rs"]
+mod twins;
 
 use loom::{sync::Arc, thread};
 use table::WhenFull::{self, KeepOldest, Wrap};
@@ -64,4 +65,18 @@ fn clearing_during_writes_loses_no_count() {
     for when_full in [KeepOldest, Wrap] {
         race(1, when_full, &[&[1, 2], &[3]], Table::clear, read);
     }
+}
+
+/// A panic clears without the lock, perhaps while a writer of `shuttrace` is clearing too.
+#[test]
+fn two_clearings_at_once_count_each_loss_once() {
+    loom::model(|| {
+        let table = Arc::new(twins::table(1, KeepOldest));
+        (1..=3).for_each(|value| _ = table.push(&Twins(value)));
+        let other = table.clone();
+        let other = thread::spawn(move || other.clear());
+        table.clear();
+        other.join().unwrap();
+        assert_eq!(table.tally(), table::Tally { cleared: 3, ..Default::default() });
+    });
 }

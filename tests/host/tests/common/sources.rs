@@ -1,63 +1,55 @@
 //! Brings the module's own files into a host program.
 
-/// Defines the module's `sys::word` over the standard library's atomics, or over loom's.
-#[macro_export]
-macro_rules! words_from {
-    ($library:ident) => {
-        #[allow(dead_code)]
-        mod sys {
-            pub mod word {
-                use $library::sync::atomic::{fence, AtomicU64, Ordering::*};
-
-                #[derive(Default)]
-                pub struct Word(AtomicU64);
-
-                impl Word {
-                    pub fn new(value: u64) -> Self {
-                        Self(AtomicU64::new(value))
-                    }
-                    pub fn get(&self) -> u64 {
-                        self.0.load(Relaxed)
-                    }
-                    pub fn set(&self, value: u64) {
-                        self.0.store(value, Relaxed)
-                    }
-                    pub fn get_acquire(&self) -> u64 {
-                        self.0.load(Acquire)
-                    }
-                    pub fn add(&self, value: u64) -> u64 {
-                        self.0.fetch_add(value, Relaxed)
-                    }
-                    pub fn subtract_release(&self, value: u64) {
-                        self.0.fetch_sub(value, Release);
-                    }
-                    pub fn swap_if(&self, old: u64, new: u64) -> Result<(), u64> {
-                        self.0.compare_exchange(old, new, AcqRel, Relaxed).map(drop)
-                    }
-                }
-
-                pub fn acquire_fence() {
-                    fence(Acquire)
-                }
-
-                pub fn release_fence() {
-                    fence(Release)
-                }
-
-                pub fn zeroed(count: usize) -> Vec<Word> {
-                    (0..count).map(|_| Word::new(0)).collect()
-                }
-            }
-        }
-    };
-}
-
-/// Compiles some of the module's files into the test.
+/// Compiles in, at their own paths, those of the module's files that need no kernel. `$root` leads to the
+/// checkout, and `$library` supplies the atomics: `std`, or `loom`.
 #[macro_export]
 macro_rules! module_files {
-    ($($name:ident = $path:literal),* $(,)?) => {$(
+    ($root:literal, $library:ident) => {
+        #[allow(dead_code, unfulfilled_lint_expectations)]
+        #[path = $root]
+        mod module {
+            pub mod record;
+            pub mod table;
+
+            pub mod sys {
+                use $library::sync::atomic;
+                pub mod origin;
+                pub mod word;
+            }
+
+            pub mod store {
+                pub mod open_spans;
+                pub mod reserved {
+                    pub mod region;
+                }
+            }
+
+            pub mod sources {
+                pub mod probe_list;
+            }
+
+            pub mod ktrace {
+                pub mod pattern;
+            }
+
+            pub mod output {
+                pub mod log;
+                pub mod trace_line;
+            }
+        }
+        use module::*;
+
         #[allow(dead_code)]
-        #[path = $path]
-        mod $name;
-    )*};
+        fn zeroed(count: usize) -> Vec<sys::word::Word> {
+            (0..count).map(|_| sys::word::Word::new(0)).collect()
+        }
+
+        /// What a slot of so many words holds once `record` is in it.
+        #[allow(dead_code)]
+        fn slot_with(record: &impl table::Record, words: usize) -> Vec<u8> {
+            let words = zeroed(words);
+            record.encode(&mut table::SlotWriter::new(&words));
+            words.iter().flat_map(|word| word.get().to_le_bytes()).collect()
+        }
+    };
 }

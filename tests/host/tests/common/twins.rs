@@ -1,7 +1,7 @@
 //! A table of records that show when they are torn: two words that must agree.
 
-use crate::sys::word::{zeroed, Word};
 use crate::table::{Record, SlotWriter, Tally, WhenFull};
+use crate::{sys::word::Word, zeroed};
 
 pub type Table = crate::table::Table<Vec<Word>>;
 

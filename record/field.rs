@@ -1,0 +1,111 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! The numbers of a record: their types, and how they are packed into words.
+
+use core::fmt::{self, Display, Formatter};
+
+/// No kind has more words of numbers.
+pub(crate) const NUMBERS_MAX: usize = 6;
+pub(crate) type Numbers = [u64; NUMBERS_MAX];
+
+/// A type that a field can have.
+pub(crate) trait Value: Copy {
+    /// Its width, unless the field names a smaller one.
+    const BITS: u32;
+
+    fn to_bits(self) -> u64;
+    fn from_bits(bits: u64) -> Self;
+
+    /// Writes it as a trace has it.
+    fn show(bits: u64, out: &mut Formatter<'_>) -> fmt::Result {
+        bits.fmt(out)
+    }
+}
+
+macro_rules! integers {
+    ($($type:ty),*) => {$(
+        impl Value for $type {
+            const BITS: u32 = <$type>::BITS;
+
+            #[inline(always)]
+            #[allow(clippy::cast_lossless)]
+            fn to_bits(self) -> u64 {
+                self as u64
+            }
+
+            fn from_bits(bits: u64) -> Self {
+                bits as Self
+            }
+
+            fn show(bits: u64, out: &mut Formatter<'_>) -> fmt::Result {
+                Self::from_bits(bits).fmt(out)
+            }
+        }
+    )*};
+}
+
+integers!(u32, u64, i64);
+
+impl Value for bool {
+    const BITS: u32 = 1;
+
+    #[inline(always)]
+    fn to_bits(self) -> u64 {
+        self.into()
+    }
+
+    fn from_bits(bits: u64) -> Self {
+        bits != 0
+    }
+}
+
+/// One number of a kind, and where its bits are.
+#[derive(Clone, Copy)]
+pub(crate) struct Field {
+    pub(crate) label: &'static str,
+    pub(crate) bits: u32,
+    word: usize,
+    shift: u32,
+    pub(crate) show: fn(u64, &mut Formatter<'_>) -> fmt::Result,
+}
+
+impl Field {
+    /// A field that has no place yet; see [`lay_out`].
+    pub(crate) const fn new<T: Value>(label: &'static str, bits: u32) -> Self {
+        assert!(bits >= 1 && bits <= T::BITS, "a field is wider than its type");
+        Self { label, bits, word: 0, shift: 0, show: T::show }
+    }
+
+    #[inline(always)]
+    const fn largest(&self) -> u64 {
+        u64::MAX.wrapping_shr(u64::BITS.wrapping_sub(self.bits))
+    }
+
+    /// Stores `value` where there are zeroes. One that is too large becomes the largest that fits.
+    #[inline(always)]
+    pub(crate) fn put(&self, numbers: &mut Numbers, value: u64) {
+        if let Some(word) = numbers.get_mut(self.word) {
+            *word |= value.min(self.largest()).wrapping_shl(self.shift);
+        }
+    }
+
+    pub(crate) fn get(&self, numbers: &Numbers) -> u64 {
+        numbers.get(self.word).map_or(0, |word| word.wrapping_shr(self.shift) & self.largest())
+    }
+}
+
+/// Places the fields in order, from word `first` on and none across two words. Also gives the words used in all.
+#[expect(clippy::indexing_slicing, reason = "it runs at compile time")]
+pub(crate) const fn lay_out<const N: usize>(first: usize, mut fields: [Field; N]) -> ([Field; N], usize) {
+    let (mut words, mut used, mut index) = (first, u64::BITS, 0);
+    while index < N {
+        if used + fields[index].bits > u64::BITS {
+            (words, used) = (words + 1, 0);
+        }
+        (fields[index].word, fields[index].shift) = (words - 1, used);
+        used += fields[index].bits;
+        index += 1;
+    }
+    assert!(words <= NUMBERS_MAX, "a kind has too many numbers");
+    (fields, words)
+}

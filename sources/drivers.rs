@@ -1,0 +1,103 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! Module loads, initcalls, device probes and firmware requests.
+
+use super::source::{Arming, Miss, NotArmed, Period, Plan, Source};
+use crate::record::event::Event;
+use crate::record::kind::{self, Kind};
+use crate::store::{recorder::Recorder, tables::TableId};
+use crate::sys::fprobe::{FunctionHooks, OnReturn};
+use crate::sys::module::{Change, Module, ModuleNotifier, ModuleWatcher};
+use crate::sys::object::{Device, Driver, Format};
+use crate::sys::symbol::{Symbol, SymbolBuffer};
+use crate::sys::tracepoint::{self, Tracepoints};
+use crate::sys::{functions, here};
+use kernel::{prelude::*, sync::Arc};
+
+pub(super) struct Drivers {
+    functions: Option<FunctionHooks<Handler>>,
+    _initcalls: Tracepoints<Handler>,
+    _modules: ModuleNotifier<Handler>,
+}
+
+impl Source for Drivers {
+    fn plan() -> Plan {
+        Plan {
+            needs: &[TableId::BootKernel],
+            what: "modules and probes",
+            spans: &[Kind::Module, Kind::Initcall, Kind::Probe, Kind::Firmware],
+            ..Plan::during("drivers", &[Period::Boot, Period::Settling])
+        }
+    }
+
+    fn arm(arming: &mut Arming<'_>) -> Result<Self, NotArmed> {
+        let hooks = [functions::really_probe(), functions::deferred_probe_reason(), functions::request_firmware()];
+        let points = [tracepoint::initcall_finish(), tracepoint::initcall_start()];
+        let handler = Arc::new(Handler(arming.recorder.clone()), GFP_KERNEL)?;
+        Ok(Self {
+            functions: arming.functions(Handler(arming.recorder.clone()), hooks).ok(),
+            _initcalls: arming.tracepoints(handler.clone(), &points),
+            _modules: ModuleNotifier::new(handler)?,
+        })
+    }
+
+    fn missed(&self) -> Option<(Miss, u64)> {
+        self.functions.as_ref().map(|functions| (Miss::FunctionHooks, functions.missed()))
+    }
+}
+
+struct Handler(Arc<Recorder>);
+
+impl ModuleWatcher for Handler {
+    fn changed(&self, module: Module<'_>, change: Change) {
+        match change {
+            Change::Coming => _ = self.0.begin(kind::Module { module: module.name() }),
+            Change::Live => self.0.end(Kind::Module, 0),
+            // The initcall has the errno.
+            Change::Going => self.0.end(Kind::Module, -1),
+        }
+    }
+}
+
+impl tracepoint::OnInitcall for Handler {
+    fn initcall_starts(&self, function: usize) {
+        if let Some(symbol) = Symbol::at(function, &mut SymbolBuffer::new()) {
+            self.0.begin(kind::Initcall { module: symbol.module.unwrap_or_default(), function: symbol.name });
+        }
+    }
+}
+
+impl tracepoint::OnInitcallDone for Handler {
+    fn initcall_done(&self, result: i32) {
+        self.0.end(Kind::Initcall, result.into());
+    }
+}
+
+impl functions::OnProbe for Handler {
+    fn probe(&self, device: Device<'_>, driver: Driver<'_>) -> Option<Kind> {
+        self.0.begin(kind::Probe { driver: driver.name(), device: device.name(&mut [0; 256]) })
+    }
+}
+
+impl functions::OnDeferral for Handler {
+    fn deferral(&self, reason: Format<'_>) -> Option<Kind> {
+        self.0.record(Event::new(here::origin(), kind::Deferral { reason: reason.text(&mut [0; 256]).trim_ascii() }));
+        None
+    }
+}
+
+impl functions::OnFirmware for Handler {
+    fn firmware(&self, file: &[u8], device: Option<Device<'_>>) -> Option<Kind> {
+        let buffer = &mut [0; 256];
+        self.0.begin(kind::Firmware { device: device.map_or(b"", |device| device.name(buffer)), file })
+    }
+}
+
+impl OnReturn for Handler {
+    type Note = Kind;
+
+    fn returned(&self, kind: Kind, result: i32, _: usize) {
+        // `really_probe` gives a driver's own errors as positive numbers.
+        self.0.end(kind, -i64::from(result).abs());
+    }
+}

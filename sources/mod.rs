@@ -1,0 +1,48 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! What makes events: one file each, behind the trait in source.rs.
+
+mod chosen_functions;
+mod delays;
+mod devices;
+mod drivers;
+mod file_systems;
+mod first_init;
+mod milestones;
+mod other_modules;
+pub(crate) mod probe_list;
+pub(crate) mod probes;
+mod processes;
+pub(crate) mod set;
+mod skipped;
+mod source;
+mod stages;
+mod stalls;
+mod stops;
+pub(crate) mod symbols;
+mod waits;
+
+use crate::store::recorder::Recorder;
+use kernel::{prelude::*, sync::Arc};
+use set::{Slot, Sources};
+
+/// Arms what a boot needs. Sources are always armed in this order.
+pub(crate) fn start(recorder: &Arc<Recorder>) -> Result<Arc<Sources>> {
+    Sources::start(
+        recorder,
+        [
+            Slot::of::<milestones::Milestones>(),
+            Slot::of::<stops::Stops>(),
+            Slot::of::<waits::Waits>(),
+            Slot::of::<processes::Processes>(),
+            Slot::of::<drivers::Drivers>(),
+            Slot::of::<delays::Delays>(),
+            Slot::of::<file_systems::FileSystems>(),
+            Slot::of::<stalls::Stalls>(),
+            Slot::of::<stages::Stages>(),
+            Slot::of::<devices::Devices>(),
+            Slot::of::<chosen_functions::ChosenFunctions>(),
+            Slot::of::<other_modules::OtherModules>(),
+        ],
+    )
+}

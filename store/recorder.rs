@@ -1,0 +1,225 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! The tables and the phase: where every source puts its events.
+//!
+//! Recording works in any context. It takes no lock, allocates nothing and never sleeps.
+
+use super::open_spans::{self, OpenSpans};
+use super::phase::{Phase, Phases};
+use super::reserved::{mirror::Mirror, region::NothingRecovered};
+use super::tables::TableId;
+use crate::record::event::{Event, Inlined, Labelled};
+use crate::record::kind;
+use crate::sys::lock::{boxed_mutex, BoxedMutex};
+use crate::sys::params::{self, Setting};
+use crate::sys::{here, kernel_log, memory::Words, print, rcu::RcuCell, word::Word};
+use crate::table::{self, Record};
+use kernel::{prelude::*, sync::Arc};
+
+pub(crate) type Table = table::Table<Words>;
+
+pub(crate) const TABLE_SIZE_MAX: u32 = 1_000_000;
+const BOOT_TABLE_SIZE_MIN: isize = 500;
+
+#[cfg(CONFIG_SMP)]
+kernel::static_assert!(kernel::bindings::CONFIG_NR_CPUS <= 1 << crate::record::event::CPU_BITS);
+
+/// Hears of markers and phases as they are recorded, in any context.
+pub(crate) trait Observer: Send + Sync + 'static {
+    fn marker(&self, process: &[u8], event: &[u8]);
+    fn phase(&self, phase: Phase);
+}
+
+pub(crate) struct Recorder {
+    pub(crate) phases: Phases,
+    pub(super) tables: [RcuCell<Table>; TableId::ALL.len()],
+    /// Keeps clearing apart from itself and from reading. Recording never takes it.
+    pub(super) clearing: BoxedMutex<()>,
+    pub(super) spans: OpenSpans<Words>,
+    /// Spans that found no free slot.
+    pub(crate) unopened: Word,
+    pub(super) mirror: Result<KBox<Mirror>, NothingRecovered>,
+    /// What turned the kernel log's times into ours when the module was loaded.
+    pub(crate) log_clock_offset: i64,
+    pub(super) observer: RcuCell<KBox<dyn Observer>>,
+}
+
+/// Whether the kernel's own sources record.
+#[inline(always)]
+pub(crate) fn tracing_kernel() -> bool {
+    Setting::Enabled.is_on() && Setting::TraceKernel.is_on()
+}
+
+pub(super) fn new_table(id: TableId, capacity: usize) -> Result<Arc<Table>> {
+    let plan = id.plan();
+    let memory = Words::zeroed(Table::words_for(capacity, plan.record_words))?;
+    Ok(Arc::new(Table::new(memory, plan.record_words, plan.when_full), GFP_KERNEL)?)
+}
+
+fn boot_table_size() -> usize {
+    let asked = params::table_size();
+    let size = asked.clamp(BOOT_TABLE_SIZE_MIN, TABLE_SIZE_MAX as isize);
+    if size != asked {
+        print::warning(format_args!(
+            "table_size={asked} is not from {BOOT_TABLE_SIZE_MIN} to {TABLE_SIZE_MAX}; using {size}"
+        ));
+        params::set_table_size(size);
+    }
+    size as usize
+}
+
+impl Recorder {
+    pub(crate) fn new() -> Result<Arc<Self>> {
+        let mut tables = [const { RcuCell::empty() }; TableId::ALL.len()];
+        for (cell, &id) in tables.iter_mut().zip(TableId::ALL) {
+            let capacity = match (id, Setting::WaitTableSize.get()) {
+                (TableId::Boot, _) => boot_table_size(),
+                (TableId::BootWaits, asked @ 1..) => asked.min(10 * TABLE_SIZE_MAX) as usize,
+                _ => id.plan().capacity,
+            };
+            *cell = RcuCell::new(new_table(id, capacity)?);
+        }
+        let mirror = match Mirror::start() {
+            Ok(mirror) => Ok(KBox::new(mirror, GFP_KERNEL)?),
+            Err(reason) => Err(reason),
+        };
+        let recorder = Self {
+            phases: Phases::default(),
+            tables,
+            clearing: boxed_mutex!(())?,
+            spans: OpenSpans::new(Words::zeroed(open_spans::words_for(open_spans::SLOTS))?),
+            unopened: Word::new(0),
+            mirror,
+            log_clock_offset: kernel_log::clock_offset(),
+            observer: RcuCell::empty(),
+        };
+        recorder.heartbeat();
+        Ok(Arc::new(recorder, GFP_KERNEL)?)
+    }
+
+    #[inline(always)]
+    pub(crate) fn phase(&self) -> Phase {
+        self.phases.current()
+    }
+
+    #[inline(always)]
+    pub(super) fn mirror(&self) -> Option<&Mirror> {
+        self.mirror.as_deref().ok()
+    }
+
+    /// Leaves the time and the phase in reserved memory.
+    pub(crate) fn heartbeat(&self) {
+        self.mirror().inspect(|mirror| mirror.heartbeat(&self.phase_change()));
+    }
+
+    pub(super) fn phase_change(&self) -> Event<'static> {
+        let dropped = |id| self.with_table(id, Table::refused).unwrap_or(0);
+        let change = kind::PhaseChange {
+            name: self.phase().label().as_bytes(),
+            boot_end: self.phases.boot_end(),
+            shutdown_start: self.phases.shutdown_start(),
+            boot_dropped: dropped(TableId::Boot),
+            shutdown_dropped: dropped(TableId::Shutdown),
+        };
+        Event::new(here::origin(), change)
+    }
+
+    /// Takes the place of any other observer. It sleeps.
+    pub(crate) fn observe(&self, observer: impl Observer) -> Result {
+        let observer: KBox<dyn Observer> = KBox::new(observer, GFP_KERNEL)?;
+        self.observer.replace(Some(Arc::new(observer, GFP_KERNEL)?));
+        Ok(())
+    }
+
+    /// It sleeps.
+    pub(crate) fn stop_observing(&self) {
+        self.observer.replace(None);
+    }
+
+    pub(crate) fn is_full(&self, id: TableId) -> bool {
+        self.with_table(id, Table::is_full) == Some(true)
+    }
+
+    /// Runs `body`, which must not sleep, on a table.
+    #[inline(always)]
+    pub(crate) fn with_table<R>(&self, id: TableId, body: impl FnOnce(&Table) -> R) -> Option<R> {
+        self.tables.get(id as usize)?.with(
+            #[inline(always)]
+            |table| body(&table),
+        )
+    }
+
+    /// A table, for a reader that may sleep.
+    pub(crate) fn table(&self, id: TableId) -> Result<Arc<Table>> {
+        self.tables.get(id as usize).and_then(RcuCell::get).ok_or(EINVAL)
+    }
+
+    /// Records one of the kernel's events where its kind is declared to go, if the phase has a table for it.
+    #[inline(always)]
+    pub(crate) fn record(&self, event: Event<'_>) {
+        self.record_apart_if(false, event);
+    }
+
+    /// The same, but in its kind's second group if it is to be set `apart`.
+    #[inline(always)]
+    pub(crate) fn record_apart_if(&self, apart: bool, event: Event<'_>) {
+        self.destination(apart, &event).inspect(|&id| self.store(id, &event));
+    }
+
+    /// The same, compiled into a caller that runs often enough to be worth the space.
+    #[inline(always)]
+    pub(crate) fn record_inline(&self, apart: bool, event: Event<'_>) {
+        if let Some(id) = self.destination(apart, &event) {
+            let taken = self.push(id, &Inlined(&event));
+            if let Some(mirror) = self.mirror() {
+                // A copy, so that the event itself can stay in registers.
+                mirror.add(id, &{ event }, taken);
+            }
+        }
+    }
+
+    /// Records an event as part of `phase`, whatever the present one is.
+    #[inline(always)]
+    pub(crate) fn record_during(&self, phase: Phase, event: Event<'_>) {
+        TableId::usual(event.kind, phase).inspect(|&id| self.store(id, &event));
+    }
+
+    /// Like [`Self::record_inline`].
+    #[inline(always)]
+    pub(crate) fn record_labelled(&self, record: Labelled<'_>) {
+        if let Some(id) = self.destination(false, &record.event) {
+            let taken = self.push(id, &record);
+            if let Some(mirror) = self.mirror() {
+                mirror.add(id, &{ record }.as_event(), taken);
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn destination(&self, apart: bool, event: &Event<'_>) -> Option<TableId> {
+        let [usual, other] = event.kind.schema().groups;
+        let phase = tracing_kernel().then(|| self.phase())?;
+        if apart {
+            TableId::of(other, phase)
+        } else {
+            TableId::of(usual, phase)
+        }
+    }
+
+    #[inline(never)]
+    pub(super) fn store(&self, id: TableId, event: &Event<'_>) {
+        let taken = self.push(id, &Inlined(event));
+        self.mirror().inspect(|mirror| mirror.add(id, event, taken));
+    }
+
+    /// Returns false if the table is full.
+    #[inline(always)]
+    fn push(&self, id: TableId, record: &impl Record) -> bool {
+        let pushed = self.with_table(
+            id,
+            #[inline(always)]
+            |table| table.push(record),
+        );
+        pushed == Some(true)
+    }
+}

@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* All that bindgen sees. It reads the shims themselves, so Rust declares none of them by hand. */
+#include "forward.c"
+#include "ftrace.c"
+#include "parameters.c"
+#include "prototypes.h"
+
+#include <linux/glob.h>
+#include <linux/io.h>
+#include <linux/kallsyms.h>
+#include <linux/reboot.h>
+#include <linux/sort.h>
+#include <linux/stacktrace.h>
+#include <uapi/linux/mount.h>
+
+/* Macros that bindgen cannot work out by itself. */
+#define CONSTANT(type, name) const type BT_##name = name
+
+CONSTANT(gfp_t, GFP_KERNEL);
+CONSTANT(gfp_t, __GFP_NOWARN);
+CONSTANT(gfp_t, __GFP_RETRY_MAYFAIL);
+CONSTANT(gfp_t, __GFP_ZERO);
+CONSTANT(int, SB_KERNMOUNT);
+CONSTANT(unsigned int, SB_RDONLY);
+CONSTANT(size_t, KSYM_SYMBOL_LEN);
+CONSTANT(short, CON_ENABLED);
+CONSTANT(short, CON_NBCON);
+CONSTANT(unsigned long, MEMREMAP_WB);
+CONSTANT(u64, PERF_SAMPLE_BRANCH_STACK);
+CONSTANT(u64, PERF_SAMPLE_BRANCH_ANY);
+CONSTANT(u64, PERF_SAMPLE_BRANCH_KERNEL);
+CONSTANT(u64, PERF_SAMPLE_BRANCH_USER);
+#ifdef CONFIG_DYNAMIC_FTRACE
+CONSTANT(unsigned long, FTRACE_OPS_FL_ENABLED);
+CONSTANT(unsigned long, FTRACE_OPS_FL_SAVE_ARGS);
+CONSTANT(unsigned long, FTRACE_OPS_FL_SAVE_REGS_IF_SUPPORTED);
+#endif

@@ -1,0 +1,156 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The macros, inline functions and bit fields that Rust cannot reach, each forwarded as it is. Where
+ * the kernel has a helper for Rust, ours is for a recording path: the kernel's own can be traced.
+ */
+#include <linux/binfmts.h>
+#include <linux/cgroup.h>
+#include <linux/console.h>
+#include <linux/cpuhotplug.h>
+#include <linux/file.h>
+#include <linux/fprobe.h>
+#include <linux/interrupt.h>
+#include <linux/kmsg_dump.h>
+#include <linux/kprobes.h>
+#include <linux/libnvdimm.h>
+#include <linux/mount.h>
+#include <linux/perf_event.h>
+#include <linux/platform_device.h>
+#include <linux/proc_fs.h>
+#include <linux/ratelimit.h>
+#include <linux/sched/clock.h>
+#include <linux/sched/signal.h>
+#include <linux/sched/task_stack.h>
+#include <linux/security.h>
+#include <linux/tracepoint.h>
+#include <linux/utsname.h>
+#include <linux/vmalloc.h>
+#include <asm/irq_regs.h>
+#include <asm/syscall.h>
+
+#include "shim.h"
+
+/* The present moment */
+
+struct bt_here {
+	u64 time;
+	struct task_struct *task;
+	u32 cpu;
+	bool in_task;
+};
+
+SHIM(void, bt_here, struct bt_here *here)
+{
+	here->task = current;
+	here->in_task = in_task();
+	here->cpu = raw_smp_processor_id();
+	here->time = ktime_get_mono_fast_ns();
+}
+
+SHIM(u32, bt_this_cpu, void) { return raw_smp_processor_id(); }
+SHIM(bool, bt_in_hard_interrupt, void) { return nmi_count() | hardirq_count(); }
+SHIM(struct pt_regs *, bt_get_irq_regs, void) { return get_irq_regs(); }
+SHIM(bool, bt_user_mode, struct pt_regs *regs) { return user_mode(regs); }
+SHIM(unsigned long, bt_instruction_pointer, struct pt_regs *regs) { return instruction_pointer(regs); }
+SHIM(void, bt_syscall_arguments, unsigned long *six) { syscall_get_arguments(current, task_pt_regs(current), six); }
+
+/* Scheduling and CPUs */
+
+SHIM(void, bt_rcu_enter, void) { rcu_read_lock_sched_notrace(); }
+SHIM(void, bt_rcu_leave, void) { rcu_read_unlock_sched_notrace(); }
+SHIM(void, bt_cond_resched, void) { cond_resched(); }
+SHIM(bool, bt_cpu_possible, unsigned int cpu) { return cpu_possible(cpu); }
+SHIM(void, bt_on_each_cpu, smp_call_func_t function, void *context) { on_each_cpu(function, context, true); }
+SHIM(void, bt_init_delayed_work, struct delayed_work *work, work_func_t run) { INIT_DELAYED_WORK(work, run); }
+
+SHIM(void, bt_mod_delayed_work, struct delayed_work *work, unsigned int milliseconds)
+{
+	mod_delayed_work(system_dfl_wq, work, msecs_to_jiffies(milliseconds));
+}
+
+typedef int (*bt_hotplug_callback)(unsigned int cpu, struct hlist_node *node);
+
+SHIM(int, bt_cpuhp_setup_state, const char *name, bt_hotplug_callback comes, bt_hotplug_callback goes)
+{
+	return cpuhp_setup_state_multi(CPUHP_AP_ONLINE_DYN, name, comes, goes);
+}
+
+/* Tasks */
+
+SHIM(bool, bt_task_in_iowait, struct task_struct *task) { return task->in_iowait; }
+SHIM(bool, bt_task_in_execve, struct task_struct *task) { return task->in_execve; }
+SHIM(struct task_struct *, bt_next_task, struct task_struct *task) { return next_task(task); }
+SHIM(struct task_struct *, bt_next_thread, struct task_struct *task) { return __next_thread(task); }
+SHIM(void, bt_task_lock, struct task_struct *task) { task_lock(task); }
+SHIM(void, bt_task_unlock, struct task_struct *task) { task_unlock(task); }
+SHIM(struct file *, bt_get_exe_file, struct mm_struct *memory) { return get_file_rcu(&memory->exe_file); }
+
+#ifdef CONFIG_CGROUPS
+SHIM(struct cgroup *, bt_task_cgroup, struct task_struct *task) { return task_dfl_cgroup(task); }
+SHIM(int, bt_cgroup_path, struct cgroup *cgroup, char *buffer, size_t size) { return cgroup_path(cgroup, buffer, size); }
+#endif
+
+/* Memory, modules and devices */
+
+SHIM(void *, bt_vmalloc, size_t bytes, gfp_t flags) { return __vmalloc(bytes, flags); }
+SHIM(void, bt_write_back, void *start, size_t size) { arch_wb_cache_pmem(start, size); }
+SHIM(struct module *, bt_this_module, void) { return THIS_MODULE; }
+SHIM(bool, bt_within_module, unsigned long address, struct module *module) { return within_module(address, module); }
+SHIM(bool, bt_within_init, unsigned long address, struct module *module) { return within_module_init(address, module); }
+SHIM(void, bt_spin_lock, spinlock_t *lock) { spin_lock(lock); }
+SHIM(void, bt_spin_unlock, spinlock_t *lock) { spin_unlock(lock); }
+SHIM(const char *, bt_dev_name, const struct device *device) { return dev_name(device); }
+SHIM(const char *, bt_kernel_release, void) { return init_utsname()->release; }
+
+/* Files */
+
+SHIM(u32, bt_encode_dev, dev_t device) { return new_encode_dev(device); }
+SHIM(unsigned long, bt_file_count, struct file *file) { return file_count(file); }
+SHIM(void *, bt_pde_data, const struct inode *inode) { return pde_data(inode); }
+SHIM(void, bt_sysfs_attr_init, struct attribute *attribute) { sysfs_attr_init(attribute); }
+
+SHIM(struct file *, bt_open_in_mount, struct vfsmount *mount, const char *name)
+{
+	return file_open_root_mnt(mount, name, O_RDONLY, 0);
+}
+
+/* The kernel log, whose functions are inline without CONFIG_PRINTK */
+
+static DEFINE_RATELIMIT_STATE(complaints, DEFAULT_RATELIMIT_INTERVAL, DEFAULT_RATELIMIT_BURST);
+
+SHIM(bool, bt_may_complain, void) { return ___ratelimit(&complaints, KBUILD_MODNAME); }
+SHIM(u64, bt_local_clock, void) { return local_clock(); }
+SHIM(int, bt_kmsg_dump_register, struct kmsg_dumper *dumper) { return kmsg_dump_register(dumper); }
+SHIM(int, bt_kmsg_dump_unregister, struct kmsg_dumper *dumper) { return kmsg_dump_unregister(dumper); }
+SHIM(void, bt_kmsg_dump_rewind, struct kmsg_dump_iter *iterator) { kmsg_dump_rewind(iterator); }
+
+SHIM(bool, bt_kmsg_dump_get_line, struct kmsg_dump_iter *iterator, char *line, size_t size, size_t *length)
+{
+	return kmsg_dump_get_line(iterator, false, line, size, length);
+}
+
+SHIM(short, bt_console_flags, struct console *console) { return console_srcu_read_flags(console); }
+SHIM(u64, bt_console_seq, struct console *console) { return atomic_long_read(&ACCESS_PRIVATE(console, nbcon_seq)); }
+
+/* Probes */
+
+SHIM(int, bt_kprobes_locked_down, void) { return security_locked_down(LOCKDOWN_KPROBES); }
+SHIM(void, bt_tracepoints_synchronize, void) { tracepoint_synchronize_unregister(); }
+SHIM(struct kretprobe *, bt_get_kretprobe, struct kretprobe_instance *instance) { return get_kretprobe(instance); }
+SHIM(unsigned long, bt_regs_return_value, struct pt_regs *regs) { return regs_return_value(regs); }
+
+#ifdef CONFIG_FPROBE
+SHIM(unsigned long, bt_function_argument, struct ftrace_regs *regs, unsigned int index)
+{
+	return ftrace_regs_get_argument(regs, index);
+}
+
+SHIM(unsigned long, bt_function_result, struct ftrace_regs *regs) { return ftrace_regs_get_return_value(regs); }
+#endif
+
+SHIM(void, bt_perf_exclude, struct perf_event_attr *attributes, bool kernel, bool user, bool hypervisor)
+{
+	attributes->exclude_kernel = kernel;
+	attributes->exclude_user = user;
+	attributes->exclude_hv = hypervisor;
+}

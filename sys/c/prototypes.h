@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The type of each hook, for the Rust compiler to check sys/tracepoint.rs and sys/functions.rs against. */
+#include <linux/fs.h>
+#include <linux/fs_context.h>
+#include <linux/mutex.h>
+#include <linux/tracepoint.h>
+
+/* Each tracepoint of these headers gives bt_trace_NAME, the type of its callbacks. */
+#undef TRACE_EVENT
+#undef DEFINE_EVENT
+#define TRACE_EVENT(name, prototype, ...) typedef void (*bt_trace_##name)(void *, prototype)
+#define DEFINE_EVENT(class, name, prototype, ...) typedef void (*bt_trace_##name)(void *, prototype)
+
+#include <trace/events/cgroup.h>
+#include <trace/events/initcall.h>
+#include <trace/events/irq.h>
+#include <trace/events/sched.h>
+#include <trace/events/signal.h>
+#include <trace/events/task.h>
+#include <trace/events/timer.h>
+
+/* Each function gives bt_function_NAME. A header declares these. */
+#define DECLARED(name) typedef typeof(name) *bt_function_##name
+
+DECLARED(deactivate_super);
+DECLARED(mutex_unlock);
+DECLARED(sync_filesystem);
+DECLARED(vfs_get_tree);
+#ifdef CONFIG_DEBUG_LOCK_ALLOC
+DECLARED(mutex_lock_nested);
+#else
+DECLARED(mutex_lock);
+#endif
+
+/* No header that a module can see declares these. A test compares them with the kernel's BTF. */
+#define PRIVATE(result, name, ...) typedef result (*bt_function_##name)(__VA_ARGS__)
+
+struct firmware;
+
+PRIVATE(int, _request_firmware, const struct firmware **, const char *, struct device *, void *, size_t, size_t, u32);
+PRIVATE(void, device_set_deferred_probe_reason, const struct device *, struct va_format *);
+PRIVATE(int, path_mount, const char *, const struct path *, const char *, unsigned long, void *);
+PRIVATE(int, path_umount, const struct path *, int);
+PRIVATE(int, really_probe, struct device *, const struct device_driver *);
+PRIVATE(int, reconfigure_super, struct fs_context *);
+PRIVATE(void, sync_fs_one_sb, struct super_block *, void *);
+PRIVATE(void, sync_inodes_one_sb, struct super_block *, void *);

@@ -1,0 +1,48 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! Facts about the running kernel and its boot.
+
+use super::{c, string};
+use kernel::{error::from_err_ptr, prelude::*, types::ScopeGuard};
+
+/// What `uname -r` says.
+pub(crate) fn release() -> &'static [u8] {
+    // SAFETY: The first namespace's release is a static string that never changes.
+    unsafe { string::borrow(c::bt_kernel_release()) }
+}
+
+/// Whether lockdown forbids probes. The kernel does not check that for a module.
+pub(crate) fn locked_down() -> bool {
+    // SAFETY: It has no preconditions.
+    unsafe { c::bt_kprobes_locked_down() != 0 }
+}
+
+pub(crate) fn seconds_since_1970() -> u64 {
+    // SAFETY: It has no preconditions.
+    unsafe { c::ktime_get_real_seconds() as u64 }
+}
+
+/// The id that systemd and the journal know this boot by. It has no accessor. It sleeps.
+pub(crate) fn boot_id() -> Result<u128> {
+    let mut text = [0; 40];
+    let text = read_proc(c"sys/kernel/random/boot_id", &mut text)?;
+    Ok(text.iter().filter_map(|&digit| char::from(digit).to_digit(16)).fold(0, |id, digit| id << 4 | u128::from(digit)))
+}
+
+/// Reads a file of procfs through a mount of its own, since /proc may not be mounted yet.
+fn read_proc<'a>(name: &CStr, buffer: &'a mut [u8]) -> Result<&'a [u8]> {
+    let proc = c"proc".as_char_ptr();
+    // SAFETY: The names are C strings, and a null type is refused. procfs is never a module, so its type is not counted.
+    let mount = from_err_ptr(unsafe {
+        c::vfs_kern_mount(c::get_fs_type(proc), c::BT_SB_KERNMOUNT, proc, core::ptr::null_mut())
+    })?;
+    // SAFETY: The reference is ours.
+    let _mount = ScopeGuard::new(|| unsafe { c::mntput(mount) });
+    // SAFETY: The mount is alive, and the name is a C string.
+    let file = from_err_ptr(unsafe { c::bt_open_in_mount(mount, name.as_char_ptr()) })?;
+    // SAFETY: The reference is ours.
+    let _file = ScopeGuard::new(|| unsafe { c::fput(file) });
+    // SAFETY: The file is open, and the size is the buffer's.
+    let length = unsafe { c::kernel_read(file, buffer.as_mut_ptr().cast(), buffer.len(), &mut 0) };
+    buffer.get(..usize::try_from(length)?).ok_or(EIO)
+}
