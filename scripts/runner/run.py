@@ -17,8 +17,8 @@ from .snapshot import Snapshot
 
 END_OF_SCRIPT = b"\0end of script\0"
 KERNEL_LINE = rb"^\[ *\d+\.\d+\](?:\[ *[TC]\d+\])? "
-FAULT = re.compile(KERNEL_LINE + rb"(Oops|BUG: |WARNING: |UBSAN: |kernel BUG|Internal error).*", re.M)
-SANITIZER = re.compile(r"KASAN|UBSAN|kmemleak|sleeping function|RCU usage|locking|lock state|wait context")
+FAULT = re.compile(KERNEL_LINE + rb"(Oops|BUG: |WARNING: |UBSAN: |CFI failure|kernel BUG|Internal error).*", re.M)
+SANITIZER = re.compile(r"KASAN|UBSAN|CFI failure|kmemleak|sleeping function|RCU usage|locking|lock state|wait context")
 PANIC = re.compile(KERNEL_LINE + rb"Kernel panic.*", re.M)
 HALTED = re.compile(KERNEL_LINE + rb"reboot: (System halted|Power off not available)", re.M)
 

@@ -18,8 +18,14 @@ static void lock_both(struct mutex *outer, struct mutex *inner)
 	mutex_unlock(outer);
 }
 
+static long takes_a_pointer(void *pointer)
+{
+	return 0;
+}
+
 static int __init bugs_init(void)
 {
+	static int (*volatile takes_a_number)(int) = (void *)takes_a_pointer;
 	static char *volatile memory;
 
 	if (!strcmp(bug, "use-after-free")) {
@@ -35,6 +41,8 @@ static int __init bugs_init(void)
 		guard(preempt)();
 		might_sleep();
 	}
+	if (!strcmp(bug, "wrong-type"))
+		return takes_a_number(0);
 	/* Several, because a stale copy of the last address may linger on a stack. */
 	for (int count = 0; count < 8 && !strcmp(bug, "leak"); count++)
 		memory = kmalloc(200, GFP_KERNEL);

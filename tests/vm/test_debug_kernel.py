@@ -19,10 +19,16 @@ ANY_ALLOCATION_MAY_FAIL = """
 @pytest.mark.parametrize("bug, report", [
     ("use-after-free", "BUG: KASAN: slab-use-after-free"), ("lock-order", "WARNING: possible circular locking"),
     ("atomic-sleep", "BUG: sleeping function called from invalid context"),
-    ("leak", "BUG: kmemleak: unreferenced object")])
+    ("leak", "BUG: kmemleak: unreferenced object"), ("wrong-type", "CFI failure at .*target: takes_a_pointer")])
 def test_a_planted_bug_fails_the_guest(vm, bug, report):
     errors = vm(f"modprobe bt_bugs bug={bug}", "--no-load", status=125).errors
     assert re.search(f"the kernel reported: .*{report}", errors)
+
+
+def test_a_cfi_failure_is_not_excused_by_an_expected_panic(vm):
+    errors = vm("echo 1 >/proc/sys/kernel/panic_on_oops; modprobe bt_bugs bug=wrong-type",
+                "--no-load", "--expect=panic", status=125).errors
+    assert re.search("the kernel reported: .*CFI failure", errors)
 
 
 @pytest.mark.parametrize("half", [0, 1])
