@@ -8,10 +8,11 @@
 
 #include "truth.h"
 
-static unsigned int probe_ms, supplier_ms, kthread_ms, topic_ms, shutdown_ms;
+static unsigned int probe_ms, spin_ms, supplier_ms, kthread_ms, topic_ms, shutdown_ms;
 static bool broken;
 static char *hang = "";
 module_param(probe_ms, uint, 0);
+module_param(spin_ms, uint, 0);
 module_param(supplier_ms, uint, 0);
 module_param(kthread_ms, uint, 0);
 module_param(topic_ms, uint, 0);
@@ -30,6 +31,17 @@ module_param(hang, charp, 0);
 static int slow_probe(struct platform_device *device)
 {
 	sleep_and_tell("probe", probe_ms);
+	return 0;
+}
+
+/* It never leaves its CPU, so only an interrupt on that CPU can take its stack. */
+static int spinning_probe(struct platform_device *device)
+{
+	unsigned long end = jiffies + msecs_to_jiffies(spin_ms);
+
+	guard(preempt)();
+	while (time_before(jiffies, end))
+		cpu_relax();
 	return 0;
 }
 
@@ -123,6 +135,8 @@ static int __init faults_init(void)
 {
 	if (probe_ms)
 		PLANT(slow, .probe = slow_probe);
+	if (spin_ms)
+		PLANT(spinning, .probe = spinning_probe);
 	if (broken)
 		PLANT(broken, .probe = broken_probe);
 	if (kthread_ms) {

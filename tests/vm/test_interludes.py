@@ -4,14 +4,21 @@ import pytest
 
 from guest import agrees, events_of, named, tables
 
+FUNCTIONS = """
+    suspend_for() {
+        echo +$1 >/sys/class/rtc/rtc0/wakealarm; echo deep >/sys/power/mem_sleep; echo mem >/sys/power/state
+    }
+    second_cpu() { echo $1 >/sys/devices/system/cpu/cpu1/online; }
+"""
+
 
 @pytest.mark.x86
 def test_a_suspend_takes_no_time_and_raises_no_stall(vm):
-    run = vm("""
+    run = vm(FUNCTIONS + """
         echo 6 >stall_timeout; modprobe bt_target; echo +bt_target_sleep >probes
         stamp() { echo "t:$1" >boottrace; echo $(cut -d' ' -f1 /proc/uptime); }
         stamp before
-        echo +8 >/sys/class/rtc/rtc0/wakealarm; echo deep >/sys/power/mem_sleep; echo mem >/sys/power/state
+        suspend_for 8
         stamp after
         echo 200 >/sys/kernel/bt_target/call; planted-slow
         echo 2 >stall_timeout; taskset 2 modprobe bt_faults probe_ms=3000
@@ -27,6 +34,21 @@ def test_a_suspend_takes_no_time_and_raises_no_stall(vm):
     agrees(named(run.json("blame"), "bt-slow (bt_slow)", kind="probe"), run.truth("probe"))
     assert [stall["name"] for stall in report["stalls"]] == ["bt-slow (bt_slow)"] and report["losses"] == []
     assert named(run.json("path"), "sleep in /usr/bin/planted-slow", on="a timer")[0]["ms"] >= 2990
+
+
+@pytest.mark.parametrize("history", [
+    pytest.param("second_cpu 0; modprobe boottrace; second_cpu 1", id="came_late"),
+    pytest.param("modprobe boottrace; second_cpu 0; sleep 1; second_cpu 1", id="went_off_and_on"),
+    pytest.param("modprobe boottrace; suspend_for 5", id="was_suspended", marks=pytest.mark.x86)])
+def test_a_spinning_task_is_caught_with_its_stack_on_a_cpu_that(vm, history):
+    # The spin lasts long enough for the other CPU to report it, without a stack, if its own does not.
+    run = vm(FUNCTIONS + history + """
+        echo 1 >$K/stall_timeout; taskset 2 modprobe bt_faults spin_ms=5000
+        boottrace --json >$OUT/report
+    """, "--no-load", append="quiet", cpus=2, quick="suspend" not in history)
+    [stall] = named(run.json("report")["stalls"], "bt-spinning (bt_spinning)")
+    assert "spinning_probe [bt_faults]" in stall["stack"], run.printed()
+    assert "  at spinning_probe [bt_faults]" in run.printed()
 
 
 def test_a_shutdown_adopts_nothing_from_one_that_was_just_cancelled(vm):
