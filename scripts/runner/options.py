@@ -18,6 +18,7 @@ class Options:
     initramfs: str
     append: list[str]
     cpus: int
+    take_turns: bool
     memory: str | None
     timeout: float | None
     icount: bool
@@ -76,11 +77,13 @@ def parse() -> Options:
     add("--guest", choices=["busybox", "debian"], default="busybox",
         help="busybox in an initramfs (default), or Debian with systemd and initramfs-tools")
     add("--kernel", choices=["stock", "debug"], default="debug" if os.environ.get("FLAVOUR") == "debug" else "stock",
-        help="Debian's own kernel (default), or one with KASAN, lockdep and kmemleak")
+        help="Debian's own kernel (default), or one with KASAN, lockdep, kmemleak and CFI")
     add("--initramfs", choices=["initramfs-tools", "dracut"], default="initramfs-tools",
         help="what makes the Debian guest's initramfs; dracut's has systemd inside")
     add("--append", metavar="ARGS", action="append", default=[], help="add to the kernel's command line")
     add("--cpus", metavar="N", type=count, default=2, help="default: 2")
+    add("--take-turns", action="store_true",
+        help="emulate all CPUs in one thread, which is slower but survives much patching of kernel text")
     add("--memory", metavar="SIZE", help="default: 1G, or 2G with --diskless")
     add("--timeout", metavar="SECONDS", type=float, help="for the whole run; default: 300 for each boot")
     add("--icount", action="store_true", help="one CPU, and a guest nanosecond is one instruction")

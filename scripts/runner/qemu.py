@@ -22,7 +22,8 @@ def accelerator(options: Options) -> list[str]:
     # Nested KVM is often missing a part or slower than emulation, so there it is used only on request.
     nested = "hypervisor" in Path("/proc/cpuinfo").read_text()
     use_kvm = os.environ.get("BOOTTRACE_KVM", "0" if nested else "1") == "1" and os.access("/dev/kvm", os.W_OK)
-    return [*(["-accel", "kvm"] if use_kvm and not ARM64 else []), "-accel", "tcg", "-smp", str(options.cpus)]
+    emulator = "tcg,thread=single" if options.take_turns else "tcg"
+    return [*(["-accel", "kvm"] if use_kvm and not ARM64 else []), "-accel", emulator, "-smp", str(options.cpus)]
 
 
 def machine(options: Options) -> list[str]:

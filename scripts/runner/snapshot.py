@@ -11,7 +11,7 @@ from .qemu import Qemu
 
 class Snapshot:
     def __init__(self, directory: Path, options: Options, image: Image) -> None:
-        self.path = directory / digest((image, options.append, options.cpus, options.memory), [])
+        self.path = directory / digest((image, options.append, options.cpus, options.take_turns, options.memory), [])
         self.exists = self.path.exists()
 
     def save(self, qemu: Qemu, console: bytes) -> None:

@@ -42,9 +42,9 @@ def test_records_from_every_context_are_whole_and_all_counted_under_stress(tmp_p
 
 
 def test_fifty_loads_and_unloads_under_load(vm):
-    # One CPU: on two, this much patching of kernel text runs into the QEMU fault that guest.py describes.
+    # Unless the CPUs take turns, this much patching of kernel text runs into the QEMU fault that guest.py describes.
     run = vm(f"rounds={5 if DEBUG else 50}" + """
-        modprobe bt_target
+        modprobe bt_target; nproc
         forever() { (set +e; until [ -e /tmp/stop ]; do eval "$1"; done 2>/dev/null) & }
         forever 'echo t:x >$K/boottrace; echo t:y >$K/shuttrace; echo 1 >$K/reset; sleep 0.02'
         forever 'cat $K/log $K/stats /proc/boottrace/events >/dev/null'
@@ -61,6 +61,6 @@ def test_fifty_loads_and_unloads_under_load(vm):
             if cat <&6 2>/dev/null || cat <&7 2>/dev/null; then exit 1; fi
         done
         touch /tmp/stop; wait; sleep 1; used; wc -l </sys/kernel/debug/kprobes/list
-    """, "--no-load", "--timeout=900")
-    before, after, kprobes = map(int, run.lines)
-    assert after - before < 2048 and kprobes == 0
+    """, "--no-load", "--timeout=900", "--take-turns", cpus=2)
+    cpus, before, after, kprobes = map(int, run.lines)
+    assert cpus == 2 and after - before < 2048 and kprobes == 0
