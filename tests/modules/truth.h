@@ -2,10 +2,12 @@
 #include <linux/delay.h>
 #include <linux/ktime.h>
 
-/* Prints how long a planted fault really took, by the fixture's own clock. */
+/* Prints how many milliseconds a planted fault really took, by the fixture's own clock. */
 static inline void tell_truth(const char *name, ktime_t start)
 {
-	pr_err("truth %s %lld\n", name, ktime_ms_delta(ktime_get(), start));
+	s64 ns = ktime_get() - start;
+
+	pr_err("truth %s %lld.%06lld\n", name, ns / NSEC_PER_MSEC, ns % NSEC_PER_MSEC);
 }
 
 static __always_inline void sleep_and_tell(const char *name, unsigned int ms)

@@ -71,8 +71,11 @@ def named(found, text, **fields):
 
 
 def agrees(found, truth):
+    """A loaded host can hold a guest up for tens of milliseconds, so only a long fault can be checked this way."""
+    tolerance = min(max(50, truth * 0.05), 1000)
+    assert tolerance <= truth / 10, f"{truth} ms is too short to tell a right answer from a wrong one"
     measured = sum(row["ms"] for row in found)
-    assert abs(measured - truth) <= max(50, truth * 0.05), f"{found} should add up to {truth} ms"
+    assert abs(measured - truth) <= tolerance, f"{found} should add up to {truth} ms"
 
 
 @dataclass
@@ -106,7 +109,7 @@ class Result:
 
     def truth(self, name):
         """The milliseconds that a fixture measured for itself."""
-        return float(re.findall(rf"truth {name} (\d+)", self.console)[0])
+        return float(re.findall(rf"truth {name} ([\d.]+)", self.console)[0])
 
     def printed(self):
         """What the module printed on the console, less the loader's remarks about it."""

@@ -18,7 +18,7 @@ def spares_the_bystander(path):
     """The boot may really wait a moment for a kernel lock that the bystander holds, but never for its sleep."""
     brushes = [step for step in path if "bystander" in step["name"]]
     assert not [step for step in brushes if step["on"] == "a timer"]
-    agrees(brushes, 0)
+    assert sum(step["ms"] for step in brushes) <= 50, brushes
 
 
 @pytest.mark.parametrize("guest", [pytest.param("debian", marks=pytest.mark.debian), "busybox"])
@@ -39,7 +39,9 @@ def test_each_planted_fault_is_named_with_its_time(vm, guest):
     problems = report["boot"]["problems"]
     agrees(named(problems, "bt-consumer (bt_consumer)", kind="deferred", detail="no clock from bt-supplier yet",
                  unfinished=False), run.truth("deferred"))
-    agrees(named(problems, "bt/missing.bin", detail="error -2, No such file or directory"), run.truth("firmware"))
+    # This one is quick. The fixture reads its clock on either side of the request.
+    [firmware] = named(problems, "bt/missing.bin", detail="error -2, No such file or directory")
+    assert 0 < firmware["ms"] <= run.truth("firmware")
     named(problems, "bt-broken (bt_broken)", kind="probe", detail="error -5, Input/output error")
 
     assert named(blame, "sleep in /usr/bin/planted-bystander", critical=False)[0]["ms"] >= 5000
@@ -52,6 +54,17 @@ def test_each_planted_fault_is_named_with_its_time(vm, guest):
     for name in [step["name"] for step in longest] + ["bt-consumer", "bt/missing.bin"]:
         assert name in run["report.txt"]
     assert len(run["report.txt"].splitlines()) <= 24 and report["losses"] == [] == report["stalls"]
+
+
+def test_a_slow_firmware_request_has_its_time(vm):
+    # The loader's open of a named pipe waits for a writer.
+    run = vm("""
+        pipe=/lib/firmware/updates/bt/missing.bin; mkdir -p ${pipe%/*}; mkfifo $pipe
+        modprobe bt_faults broken=1 &
+        await 'test -e /sys/bus/platform/devices/bt-broken'; sleep 2; : >$pipe; wait
+        boottrace blame --json >$OUT/blame
+    """, append="quiet")
+    agrees(named(run.json("blame"), "bt/missing.bin", kind="firmware"), run.truth("firmware"))
 
 
 @pytest.mark.preempt_rt
@@ -71,6 +84,7 @@ def test_a_sleeping_spinlock_puts_its_holder_on_the_path_only_for_the_wait(vm):
 
 
 @pytest.mark.debian
+@pytest.mark.every_kernel
 def test_an_ordinary_boot_is_explained_and_agrees_with_systemd(vm):
     run = vm("grep armed_ stats >$OUT/early" + REPORTS + """
         systemctl show -p Id,ExecMainPID,ExecMainStartTimestampMonotonic '*.service' >$OUT/systemd
@@ -100,7 +114,8 @@ def test_an_ordinary_boot_is_explained_and_agrees_with_systemd(vm):
 
 def test_a_process_has_its_path_status_and_cost_but_no_arguments(vm):
     run = vm(r"""
-        printf '#!/bin/sh\ni=0; while [ $i -lt 5000 ]; do i=$((i + 1)); done; exit 3\n' >/tmp/job; chmod +x /tmp/job
+        ticks='read -r stat </proc/$$/stat; set -- $stat; [ $((${14} + ${15})) -ge 30 ]'
+        printf '#!/bin/sh\nuntil %s; do :; done; exit 3\n' "$ticks" >/tmp/job; chmod +x /tmp/job
         TOKEN=secret-one /tmp/job secret-two || true
         echo 999 >/proc/sys/kernel/ns_last_pid; /tmp/job || true
         echo 999 >/proc/sys/kernel/ns_last_pid; planted-quick
@@ -108,7 +123,8 @@ def test_a_process_has_its_path_status_and_cost_but_no_arguments(vm):
     """)
     assert "secret" not in run["copy"]
     job = named(run.json("blame"), "/tmp/job", detail="exit status 3")[0]
-    assert 0.3 * job["ms"] < job["cpu_ms"] <= job["ms"] + 10
+    # The job runs until the kernel has charged it 300 ms.
+    assert job["ms"] >= 290 and 0.3 * job["ms"] < job["cpu_ms"] <= job["ms"] + 10
     assert {row["name"] for row in run.json("blame") if row["pid"] == 1000} == {"/tmp/job", "/usr/bin/planted-quick"}
 
 
@@ -140,7 +156,7 @@ def test_the_time_before_the_module_can_be_opened(vm, option):
     if option:
         slow = named(run.json("blame"), INITCALL, kind="initcall", critical=True)[0]
         assert 0 < slow["start_ms"] < slow["start_ms"] + slow["ms"] < report["boot"]["phases"][0]["ms"]
-        agrees([step for step in path if step["name"] == INITCALL][:1], slow["self_ms"])
+        assert sum(step["ms"] for step in named(path, INITCALL)) == pytest.approx(slow["self_ms"])
     if "initcall_debug" in option:
         truth = int(re.search(rf"initcall {INITCALL}\+.* after (\d+) usecs", run["dmesg"])[1]) / 1000
         assert slow["ms"] == truth == named(run.json("imported"), INITCALL)[0]["ms"]

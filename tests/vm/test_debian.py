@@ -7,6 +7,8 @@ from guest import events_of, rows, tables
 def test_systemd_drives_the_phases(vm):
     run = vm("""
         keep log
+        for edge in Start Exit; do systemctl show --value -p ExecMain${edge}TimestampMonotonic boottrace-run; done \\
+            >$OUT/writer
         systemctl stop boottrace-run boottrace-shutdown; systemctl restart boottrace-run
         systemctl restart boottrace-shutdown 2>/dev/null || true; systemctl daemon-reexec
         cat phase; systemctl is-active ssh; systemctl is-system-running
@@ -19,7 +21,8 @@ def test_systemd_drives_the_phases(vm):
     assert milestones.index("boottrace loaded") < milestones.index("module virtio_blk loaded") \
         < milestones.index("exec /sbin/init")
     reached = next(row for row in running if row.event == "default target reached")
-    assert 0 <= reached.msecs - int(run.lines[3]) // 1000 < 10_000
+    target, started, exited = (int(micros) // 1000 for micros in (run.lines[3], *run["writer"].split()))
+    assert target <= started <= reached.msecs <= exited
     shutdown = [row.event for row in rows(run.printed())]
     assert shutdown[0] == "shutdown begins" and shutdown[-1] == "kernel stops"
     assert "exec /usr/lib/systemd/systemd-shutdown" in shutdown

@@ -42,14 +42,14 @@ def test_a_row_shows_what_the_writers_children_cost(vm):
     run = vm("""
         echo "cost:start" >boottrace
         dd if=/dev/vda of=/root/copy bs=1M count=4 iflag=direct oflag=direct 2>/dev/null
-        awk 'BEGIN { for (i = 0; i < 100000; i++); }'
+        awk -v stat=/proc/self/stat 'BEGIN { do { getline <stat; close(stat) } while ($14 + $15 < 50) }'
         echo "cost:done" >boottrace
         awk -v ticks="$(cut -d' ' -f16,17 /proc/$$/stat)" 'BEGIN { split(ticks, t); print (t[1] + t[2]) / 100 }'
         keep log
     """, "--guest=debian")
     start, done = [row for row in tables(run["log"])[1] if row.process == "cost"]
     assert done.iblks - start.iblks >= 8192 and done.oblks - start.oblks >= 8192
-    assert done.cputime > start.cputime and abs(done.cputime - float(run.output)) <= 0.02
+    assert done.cputime - start.cputime >= 0.48 and abs(done.cputime - float(run.output)) <= 0.02
 
 
 def test_each_phase_has_its_table(vm):
