@@ -82,8 +82,8 @@ impl<T: Attribute> SysfsDirectory<T> {
             // SAFETY: It only names the attribute's lockdep class.
             unsafe { c::bt_sysfs_attr_init(attribute) };
         }
-        file.short.__bindgen_anon_1.show = Some(show::<T>);
-        file.short.__bindgen_anon_2.store = Some(store::<T>);
+        // SAFETY: It only sets two fields.
+        unsafe { c::bt_set_show_and_store(&mut file.short, Some(show::<T>), Some(store::<T>)) };
         file.long.read = Some(read::<T>);
         file.long.write = Some(write::<T>);
 

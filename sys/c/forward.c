@@ -109,6 +109,15 @@ SHIM(unsigned long, bt_file_count, struct file *file) { return file_count(file);
 SHIM(void *, bt_pde_data, const struct inode *inode) { return pde_data(inode); }
 SHIM(void, bt_sysfs_attr_init, struct attribute *attribute) { sysfs_attr_init(attribute); }
 
+/* Since Linux 7.3 each lies in an unnamed union, which C sees through and Rust does not. */
+SHIM(void, bt_set_show_and_store, struct kobj_attribute *attribute,
+     ssize_t (*show)(struct kobject *, struct kobj_attribute *, char *),
+     ssize_t (*store)(struct kobject *, struct kobj_attribute *, const char *, size_t))
+{
+	attribute->show = show;
+	attribute->store = store;
+}
+
 SHIM(struct file *, bt_open_in_mount, struct vfsmount *mount, const char *name)
 {
 	return file_open_root_mnt(mount, name, O_RDONLY, 0);
