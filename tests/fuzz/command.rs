@@ -1,6 +1,7 @@
 //! Runs the command on a file.
 
-use boottrace::{chart, cli::Cli, commands};
+use boottrace::render::chart::{svg, Page};
+use boottrace::{cli::Cli, import, timeline::Timeline};
 use clap::Parser;
 
 const VIEWS: [&str; 9] = [
@@ -22,14 +23,18 @@ pub fn explain(content: &[u8]) {
     let file = format!("/tmp/boottrace-fuzz-{}", std::process::id());
     std::fs::write(&file, content).unwrap();
     let mut out = Vec::new();
-    let _ = match VIEWS.get(content.len() % (VIEWS.len() + 1)) {
+    match VIEWS.get(content.len() % (VIEWS.len() + 1)) {
         Some(view) => {
             let line = format!("boottrace {view} FILE").replace("FILE", &file);
-            Cli::parse_from(line.split_whitespace()).run(&mut out).map(drop)
+            let _ = Cli::parse_from(line.split_whitespace()).run(&mut out);
         }
-        None => commands::timeline_of(file.as_ref())
-            .and_then(|timeline| chart::svg::write(&chart::Page::new(&timeline, false)?, &mut out)),
-    };
+        None => {
+            let timeline = import::read(file.as_ref(), None).ok().and_then(|trace| Timeline::new(&trace).ok());
+            if let Some(page) = timeline.and_then(|timeline| Page::new(&timeline, false).ok()) {
+                svg::write(&mut out, &page).unwrap();
+            }
+        }
+    }
     std::fs::remove_file(file).unwrap();
     assert!(!String::from_utf8(out).unwrap().contains(|c: char| c.is_control() && !"\n\t".contains(c)));
 }

@@ -1,3 +1,3 @@
 fn main() -> std::process::ExitCode {
-    boottrace::main()
+    boottrace::cli::main()
 }

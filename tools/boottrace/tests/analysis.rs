@@ -155,7 +155,9 @@ fn the_steps_of_a_real_boot_add_up() {
 
 #[test]
 fn no_damage_to_a_real_trace_makes_an_analysis_panic_or_lose_its_sum() {
-    use boottrace::{blame, chart::Page, critical_path::CriticalPath, import, timeline::Timeline, trace::Phase};
+    use boottrace::analysis::{blame, critical_path::CriticalPath};
+    use boottrace::render::{chart::Page, export::perfetto};
+    use boottrace::{import, timeline::Timeline, trace::Phase};
     let mut random = fastrand::Rng::with_seed(1);
     for _ in 0..60 {
         let mut lines: Vec<Vec<String>> =
@@ -175,7 +177,7 @@ fn no_damage_to_a_real_trace_makes_an_analysis_panic_or_lose_its_sum() {
         assert_eq!(path.steps.iter().map(|step| step.length).sum::<u64>(), path.end - path.start);
         assert!(blame::rows(&timeline, Phase::Boot, &path).iter().all(|row| row.own <= row.length));
         Page::new(&timeline, false).unwrap();
-        boottrace::perfetto::write(&timeline, &mut std::io::sink()).unwrap();
+        perfetto::write(&mut std::io::sink(), &timeline).unwrap();
     }
 }
 
@@ -202,7 +204,7 @@ fn a_soft_reboot_stays_out_of_the_shutdown_that_follows() {
     let mut last = common::boot_with_program(50);
     last.shut_down(9000).spawn(9010, 1, 30, "/bin/last").exit(9100, 30).at(9200, 1, "stage text=\"kernel stops\"");
     let mut later = parse(&last);
-    later.set_info("now", 9_200_000_000u64);
+    later.set_info(boottrace::trace::Info::Now, 9_200_000_000u64);
     let mut merged = Vec::new();
     parse(&soft_rebooted()).merged_with(later).write(&mut merged).unwrap();
     assert_eq!(rows("blame --shutdown --kind process", &merged, &[]), ["/bin/last: 90"]);

@@ -1,6 +1,8 @@
 //! `boottrace doctor` on made-up machines, each with one thing wrong.
 
-use boottrace::doctor::{Machine, Status, examine};
+use boottrace::render::doctor::{Row, row};
+use boottrace::system::doctor::{Status, examine};
+use boottrace::system::machine::Machine;
 use std::fs;
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
@@ -62,9 +64,14 @@ impl Root {
         self.without("sys/kernel/boottrace")
     }
 
+    fn rows(&self) -> [Row; 7] {
+        let machine = Machine::at(self.0.path());
+        examine(&machine).map(|check| row(&machine, &check))
+    }
+
     #[track_caller]
     fn finds(self, check: &str, status: Status, cure: &str) {
-        let (_, finding) = examine(&Machine::at(self.0.path())).into_iter().find(|found| found.0 == check).unwrap();
+        let finding = self.rows().into_iter().find(|found| found.name == check).unwrap();
         let given = finding.cure.unwrap_or_default();
         assert!(finding.status == status && given.contains(cure), "{:?}: {}: {given}", finding.status, finding.detail);
     }
@@ -72,9 +79,8 @@ impl Root {
 
 #[test]
 fn a_machine_with_everything_needs_no_cure() {
-    let root = Root::healthy();
-    for (name, finding) in examine(&Machine::at(root.0.path())) {
-        assert_eq!((finding.status, finding.cure), (Status::Ok, None), "{name}: {}", finding.detail);
+    for Row { name, status, cure, detail } in Root::healthy().rows() {
+        assert_eq!((status, cure), (Status::Ok, None), "{name}: {detail}");
     }
 }
 

@@ -1,7 +1,8 @@
 //! `compare` and `check`.
 
 mod common;
-use boottrace::compare::{Profile, compare, profile, stable_name};
+use boottrace::analysis::compare::compare;
+use boottrace::analysis::profile::{Profile, profile};
 use boottrace::{import, timeline::Timeline, trace::Phase};
 use common::{Output, boot_with_program, run};
 
@@ -34,7 +35,7 @@ fn recorded(name: &str) -> Vec<Profile> {
 
 #[test]
 fn a_planted_slowdown_in_real_boots_is_the_first_row() {
-    let first = &compare(&recorded("unchanged")[..5], &recorded("slower"), 10.0)[0];
+    let first = &compare(&recorded("unchanged")[..5], &recorded("slower"), 10.0).rows[0];
     assert!(
         first.regressed && first.name.contains("/usr/bin/gated-second") && (first.ms - 300.0).abs() < 60.0,
         "{}",
@@ -47,7 +48,7 @@ fn unchanged_real_boots_rarely_raise_an_alarm() {
     let (mut boots, mut random) = (recorded("unchanged"), fastrand::Rng::with_seed(1));
     let mut alarm = || {
         random.shuffle(&mut boots);
-        compare(&boots[..5], &boots[5..10], 10.0).iter().any(|row| row.regressed)
+        compare(&boots[..5], &boots[5..10], 10.0).regressions() > 0
     };
     assert!((0..20).filter(|_| alarm()).count() <= 1);
 }
@@ -87,19 +88,6 @@ fn spans_appear_and_vanish() {
         [&rows[0]["name"], &rows[0]["change"], &rows[1]["name"], &rows[1]["change"]],
         ["/bin/new", "appeared", "/bin/slow", "vanished"]
     );
-}
-
-#[test]
-fn names_lose_what_differs_from_boot_to_boot() {
-    let pairs = [
-        ("kworker/u8:1-events", "kworker/0:2"),
-        ("session-c1.scope", "session-27.scope"),
-        ("/proc/412/exe", "/proc/9/exe"),
-        ("/tmp/tmp.aB3dEf9x01/run", "/tmp/tmp.Zz81Lk0qPw/run"),
-        ("f+0x10/0x40", "f+0x24/0x44"),
-    ];
-    assert!(pairs.iter().all(|(a, b)| stable_name(a) == stable_name(b)));
-    assert_ne!(stable_name("0000:00:01.0 (nvme)"), stable_name("0000:00:02.0 (nvme)"));
 }
 
 fn check(options: &str, budget: &str, traces: &[String]) -> Output {
@@ -157,10 +145,10 @@ fn ktap_and_junit_carry_the_verdicts() {
     ]));
     let junit = check("--format junit ", budget, &boots(&[100])).out;
     let document = roxmltree::Document::parse(&junit).unwrap();
-    let cases = document.root_element().children().filter(|node| node.is_element());
+    let cases = document.descendants().filter(|node| node.has_tag_name("testcase"));
     assert!(
         cases
-            .map(|case| (case.attribute("name").unwrap(), case.has_children()))
+            .map(|case| (case.attribute("name").unwrap(), case.children().any(|child| child.has_tag_name("failure"))))
             .eq([("boot", false), ("<a> # SKIP", true)])
     );
 }

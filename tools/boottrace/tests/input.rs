@@ -76,6 +76,30 @@ fn a_console_capture_gives_the_shutdown_and_its_slowest_things() {
 }
 
 #[test]
+fn a_console_gives_the_spans_of_a_boot_that_were_still_open() {
+    let rows_of = |subject: &str| {
+        rows("blame", format!("{}boottrace:   3.000 s  {subject} (unfinished)\n", console()), &["kind"])
+    };
+    assert_eq!(rows_of("load of module nvme")[0], "nvme: module 3000");
+    assert_eq!(rows_of("mount of /sysroot (ext4)")[0], "/sysroot (ext4): mount 3000");
+    assert_eq!(rows_of("async_synchronize_full")[0], "async_synchronize_full: barrier 3000");
+    assert_eq!(rows_of("ata_msleep [libata]")[0], "ata_msleep [libata]: sleep 3000");
+}
+
+#[test]
+fn a_console_row_that_cannot_be_read_is_counted_as_lost() {
+    for line in [
+        "  3.000 s  juggling of 3 balls",
+        "  3.000 s",
+        "stall: juggling of balls has taken 1.0 s, in task a[1]",
+        "stall: sync of",
+    ] {
+        let blame = run("blame -", format!("{}boottrace: {line}\n", console())).out;
+        assert!(blame.contains("Lost: 1 damaged line could not be read"), "{line}: {blame}");
+    }
+}
+
+#[test]
 fn a_console_that_ends_in_a_stall_names_it() {
     let stall = "[   20.000000] boottrace: stall: shutdown of device d (driver v) has taken 10.100 s, in task init[1]\n[   20.000001] boottrace:   at f [m]\n";
     let capture = console().lines().take(5).map(|line| [line, "\n"].concat()).collect::<String>() + stall;
@@ -194,7 +218,7 @@ fn a_reader_that_goes_away_is_no_error() {
 fn only_allowed_values_of_the_command_line_are_kept() {
     let line = "root=/dev/vda ro key=\"a b\" root=iscsi:u:p@h c2VjcmV0== word console=\"x pass=1\" boottrace.probes=f quiet -- quiet t=1\n";
     let kept = "root=/dev/vda ro key=? root=? ? ? console=? boottrace.probes=f quiet -- ? t=?";
-    assert_eq!(boottrace::redact::command_line(line), kept.replace('?', "<redacted>"));
+    assert_eq!(boottrace::system::redact::command_line(line), kept.replace('?', "<redacted>"));
 }
 
 #[test]
@@ -207,6 +231,13 @@ fn a_recovered_view_completes_a_saved_one() {
         view(5, "used=2 size=9 dropped=0 overwritten=0", "1 boot 0 1 a x=1\n2 boot 0 1 sync ns=3 unfinished=1\n");
     let recovered = view(9, "used=2 size=2 dropped=0 overwritten=2", "2 boot 0 1 sync ns=6\n8 boot 0 1 b x=1\n");
     let merged = recovered.merged_with(saved);
-    assert!(merged.events().map(|event| event.fields.0).eq(["x=1", "ns=6", "x=1"]));
-    assert_eq!((merged.tables["t"].used, merged.tables["t"].overwritten, merged.info_number("now")), (4, 0, 9));
+    assert!(merged.events().map(|event| event.to_string()).eq([
+        "1 boot 0 1 a x=1",
+        "2 boot 0 1 sync ns=6",
+        "8 boot 0 1 b x=1"
+    ]));
+    assert_eq!(
+        (merged.tables["t"].used, merged.tables["t"].overwritten, merged.info_number(boottrace::trace::Info::Now)),
+        (4, 0, 9)
+    );
 }

@@ -1,13 +1,13 @@
 //! The spans that follow from others: phases, processes, units and deferred probes; and how all nest.
 
-use super::Timeline;
-use super::recorded::EPROBE_DEFER;
-use super::span::{End, Kind, Span, SpanId};
+use super::model::Timeline;
+use super::span::{Detail, EPROBE_DEFER, End, Part, Span, SpanId};
 use super::threads::{Name, ThreadId};
-use crate::text::{MILLISECOND, Nanos, SECOND, base_name, duration, signal_name};
-use crate::trace::{Phase, Trace};
+use crate::trace::text::base_name;
+use crate::trace::{EventKind, Kind, MILLISECOND, Nanos, Phase, Record, SECOND, Trace};
 use rustc_hash::FxHashMap;
 use std::cmp::Reverse;
+use std::rc::Rc;
 
 /// What PID 1 runs on its way from the initramfs to the real init.
 const ROOT_SWITCHERS: [&str; 8] =
@@ -17,36 +17,35 @@ impl Timeline {
     pub(super) fn add_phases(&mut self, trace: &Trace) {
         if let Some(boot) = self.boot {
             let execs: Vec<_> = trace
-                .of_kind("init_exec")
+                .of_kind(EventKind::InitExec)
                 .filter(|event| event.time <= boot.end)
-                .map(|event| (event.time, event.fields.text("path")))
+                .filter_map(|event| match event.record() {
+                    Record::InitExec(exec) => Some((event.time, exec.path)),
+                    _ => None,
+                })
                 .collect();
             let first = execs.first().filter(|first| self.loaded.is_none_or(|loaded| first.0 < loaded));
             let real = execs.iter().find(|(_, path)| path != "/init" && !ROOT_SWITCHERS.contains(&base_name(path)));
             let starts = match (first, real) {
-                (Some(first), Some(real)) if first.0 == real.0 => vec![("kernel", boot.start), ("userspace", real.0)],
-                (Some(first), Some(real)) => {
-                    vec![("kernel", boot.start), ("initramfs", first.0), ("userspace", real.0)]
+                (Some(first), Some(real)) if first.0 == real.0 => {
+                    vec![(Part::Kernel, boot.start), (Part::Userspace, real.0)]
                 }
-                (Some(first), None) => vec![("kernel", boot.start), ("initramfs", first.0)],
-                (None, Some(real)) => vec![("kernel and initramfs", boot.start), ("userspace", real.0)],
+                (Some(first), Some(real)) => {
+                    vec![(Part::Kernel, boot.start), (Part::Initramfs, first.0), (Part::Userspace, real.0)]
+                }
+                (Some(first), None) => vec![(Part::Kernel, boot.start), (Part::Initramfs, first.0)],
+                (None, Some(real)) => vec![(Part::KernelAndInitramfs, boot.start), (Part::Userspace, real.0)],
                 (None, None) => Vec::new(),
             };
-            self.spans.push(Span {
-                ending: boot.ending(),
-                ..Span::new(Kind::Phase, "boot".into(), Phase::Boot, boot.start, boot.end)
-            });
+            self.spans.push(Span::of_part(Part::Boot, boot.start, boot.end, boot.ending()));
             let ends = starts.iter().skip(1).map(|next| next.1).chain([boot.end]);
-            for (&(name, start), end) in starts.iter().zip(ends).filter(|(part, end)| part.1 < *end) {
+            for (&(part, start), end) in starts.iter().zip(ends).filter(|(part, end)| part.1 < *end) {
                 let ending = if end == boot.end { boot.ending() } else { End::Finished };
-                self.spans.push(Span { ending, ..Span::new(Kind::Phase, name.into(), Phase::Boot, start, end) });
+                self.spans.push(Span::of_part(part, start, end, ending));
             }
         }
         if let Some(window) = self.shutdown {
-            self.spans.push(Span {
-                ending: window.ending(),
-                ..Span::new(Kind::Phase, "shutdown".into(), Phase::Shutdown, window.start, window.end)
-            });
+            self.spans.push(Span::of_part(Part::Shutdown, window.start, window.end, window.ending()));
         }
     }
 
@@ -87,8 +86,8 @@ impl Timeline {
                 span.detail =
                     match exit.filter(|_| next.is_none()).map(|exit| (exit.status & 0x7f, (exit.status >> 8) & 0xff)) {
                         None | Some((0, 0)) => None,
-                        Some((0, code)) => Some(format!("exit status {code}").into()),
-                        Some((signal, _)) => Some(format!("ended by {}", signal_name(signal)).into()),
+                        Some((0, status)) => Some(Detail::Exited { status }.into()),
+                        Some((signal, _)) => Some(Detail::EndedBy { signal }.into()),
                     };
                 self.spans.push(span);
             }
@@ -138,9 +137,7 @@ impl Timeline {
             let before = ends[..ends.partition_point(|&(end, _)| end < start)].last();
             let behind = before.map(|&(_, other)| self.spans[other].name.clone());
             let queued = start.saturating_sub(shutdown.start);
-            self.spans[id].detail = behind
-                .as_ref()
-                .map(|other| format!("first queued for {}, last behind {other}", duration(queued)).into());
+            self.spans[id].detail = behind.clone().map(|behind| Detail::Queued { length: queued, behind }.into());
             self.queueing.insert(id, (queued, behind));
         }
     }
@@ -168,11 +165,11 @@ impl Timeline {
                 });
                 self.spans.len() - 1
             });
-            if probe.detail.is_some() {
-                self.spans[deferred].detail = probe.detail.clone();
+            let mut reason = None;
+            if let Some(Detail::Reason(given)) = probe.detail.as_deref() {
+                (reason, self.spans[deferred].detail) = (Some(given.clone()), probe.detail.clone());
             }
-            self.spans[id].detail =
-                Some(probe.detail.map_or("deferred".into(), |reason| format!("deferred: {reason}").into()));
+            self.spans[id].detail = Some(Rc::new(Detail::Deferred { reason }));
         }
     }
 
@@ -226,20 +223,5 @@ impl Timeline {
             };
             self.spans[id].parent = parent;
         }
-    }
-
-    /// What a thread's process was in at `time`: its stop if it had been signalled, or else its program.
-    pub fn process_span(&self, thread: ThreadId, time: Nanos) -> Option<SpanId> {
-        let stop = self.stop_spans.get(&self.threads[thread].leader).copied();
-        stop.filter(|&id| self.spans[id].start <= time).or_else(|| self.program_span(thread, time))
-    }
-
-    /// The span of the program that a thread's process was running at `time`.
-    pub fn program_span(&self, thread: ThreadId, time: Nanos) -> Option<SpanId> {
-        let spans = &self.programs[self.threads[thread].leader];
-        let id = *spans.get(spans.partition_point(|&id| self.spans[id].start <= time).saturating_sub(1))?;
-        let span = &self.spans[id];
-        // A process from the boot is not followed into the shutdown.
-        (span.phase == Phase::Shutdown || self.shutdown.is_none_or(|shutdown| time < shutdown.start)).then_some(id)
     }
 }

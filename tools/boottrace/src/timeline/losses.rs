@@ -1,19 +1,116 @@
 //! What a trace lacks, and what that bears on.
 
-use super::span::Kind;
-use crate::text::{Nanos, counted};
-use crate::trace::{Phase, Trace};
-use serde::Serialize;
+use crate::trace::{Event, EventKind, Info, Kept, Kind, Nanos, Phase, Record, Trace};
 use std::ops::Range;
 
-#[derive(Serialize)]
+#[derive(Clone, PartialEq, Debug)]
 pub struct Loss {
-    pub what: String,
+    pub what: Lost,
     /// `None` if it may be in any.
     pub phase: Option<Phase>,
-    /// The kinds of span that may be missing or wrong because of it. `None` is all of them.
-    #[serde(skip)]
-    kinds: Option<&'static [Kind]>,
+}
+
+#[derive(Clone, PartialEq, Debug)]
+pub enum Lost {
+    /// The trace is cut off.
+    End,
+    DamagedLines(usize),
+    /// The console showed only some of the shutdown table.
+    ConsoleRows,
+    Records {
+        table: String,
+        contents: Contents,
+        count: u64,
+        fate: Fate,
+    },
+    /// One of the module's sources had no more room from `time` on.
+    Source {
+        name: String,
+        contents: Contents,
+        time: Nanos,
+    },
+    /// In reserved memory.
+    DamagedRecords(u64),
+    MissedWaits(u64),
+    MissedOperations(u64),
+    MissedCalls {
+        hook: String,
+        count: u64,
+    },
+    /// These could not be armed.
+    Hooks(Vec<String>),
+}
+
+#[derive(Clone, Copy, PartialEq, Debug)]
+pub enum Fate {
+    Dropped,
+    Overwritten,
+}
+
+/// What one of the module's tables holds.
+#[derive(Clone, PartialEq, Debug)]
+pub enum Contents {
+    Markers,
+    Calls,
+    Milestones,
+    Processes,
+    Spans(Kept),
+    Sleeps,
+    Topics,
+    Waits,
+    Stalls,
+    EarlierShutdowns,
+    /// With the end of the table's name.
+    Other(String),
+}
+
+impl Contents {
+    fn of_table(name: &str) -> Self {
+        match name.split_once('_').map_or("markers", |split| split.1) {
+            "markers" => Self::Markers,
+            "calls" => Self::Calls,
+            "milestones" | "stages" => Self::Milestones,
+            "tasks" | "programs" | "alive" | "threads" => Self::Processes,
+            "kernel" => Self::Spans(Kept::Boot),
+            "stops" => Self::Spans(Kept::Stops),
+            "devices" => Self::Spans(Kept::Devices),
+            "file_systems" => Self::Spans(Kept::FileSystems),
+            "sleeps" => Self::Sleeps,
+            "topics" => Self::Topics,
+            "waits" | "init_waits" => Self::Waits,
+            "stalls" | "frames" => Self::Stalls,
+            "earlier_shutdowns" => Self::EarlierShutdowns,
+            other => Self::Other(other.to_owned()),
+        }
+    }
+
+    fn of_source(name: &str) -> Self {
+        match name {
+            "waits" => Self::Waits,
+            "processes" => Self::Processes,
+            _ => Self::Spans(Kept::Boot),
+        }
+    }
+
+    /// Whether spans of `kind` are made from it. `None` asks about any.
+    fn makes(&self, kind: Option<Kind>) -> bool {
+        let is = |kinds: &[Kind]| kind.is_none_or(|kind| kinds.contains(&kind));
+        let holds = |kept| Kind::recorded().any(|(own, format)| format.kept == kept && is(&[own]));
+        match self {
+            Self::Markers => is(&[Kind::Marker]),
+            Self::Calls => is(&[Kind::Function]),
+            Self::Milestones => is(&[Kind::Phase, Kind::Stage]),
+            Self::Processes => is(&[Kind::Process, Kind::Unit, Kind::Kthread]),
+            Self::Spans(Kept::Boot) => holds(Kept::Boot) || is(&[Kind::Deferred]),
+            // A stop command's process is made from its fork and its exec.
+            Self::Spans(Kept::Stops) => (holds(Kept::Stops) && kind != Some(Kind::Process)) || is(&[Kind::Unit]),
+            Self::Spans(kept) => holds(*kept),
+            Self::Sleeps => is(&[Kind::Sleep]),
+            Self::Topics => is(&[Kind::Span]),
+            Self::Waits | Self::Stalls | Self::EarlierShutdowns => false,
+            Self::Other(_) => true,
+        }
+    }
 }
 
 impl Loss {
@@ -21,111 +118,80 @@ impl Loss {
         self.phase.is_none_or(|own| own == phase)
     }
 
+    /// What was lost, if it is known to be of one sort.
+    fn contents(&self) -> Option<&Contents> {
+        match &self.what {
+            Lost::Records { contents, .. } | Lost::Source { contents, .. } => Some(contents),
+            Lost::MissedWaits(_) => Some(&Contents::Waits),
+            Lost::MissedCalls { .. } => Some(&Contents::Calls),
+            _ => None,
+        }
+    }
+
     pub fn is_of_waits(&self) -> bool {
-        self.what.contains("waits") || self.what.contains("wake-ups")
+        self.contents() == Some(&Contents::Waits)
     }
 
+    /// Whether spans of `kind`, or of any kind for `None`, may be missing or wrong because of it.
     pub fn touches(&self, phase: Phase, kind: Option<Kind>) -> bool {
-        self.is_in(phase)
-            && self.kinds.is_none_or(|kinds| {
-                kind.map_or(kinds.iter().any(|&kind| kind != Kind::Phase), |kind| kinds.contains(&kind))
-            })
+        self.is_in(phase) && self.contents().is_none_or(|contents| contents.makes(kind))
     }
 }
 
-const PROCESSES: &[Kind] = &[Kind::Process, Kind::Unit, Kind::Kthread];
-const KERNEL: &[Kind] = &[
-    Kind::Module,
-    Kind::Initcall,
-    Kind::Probe,
-    Kind::Deferred,
-    Kind::Firmware,
-    Kind::Mount,
-    Kind::Barrier,
-    Kind::Sleep,
-];
-
-/// What a table holds, by the end of its name.
-fn contents(table: &str) -> (&str, Option<&'static [Kind]>) {
-    match table.split_once('_').map_or("markers", |split| split.1) {
-        "markers" => ("markers", Some(&[Kind::Marker])),
-        "calls" => ("calls of chosen functions", Some(&[Kind::Function])),
-        "milestones" | "stages" => ("milestones", Some(&[Kind::Phase, Kind::Stage])),
-        "tasks" | "programs" | "alive" | "threads" => ("process events", Some(PROCESSES)),
-        "kernel" => ("module, probe and mount events", Some(KERNEL)),
-        "sleeps" => ("kernel sleeps", Some(&[Kind::Sleep])),
-        "topics" => ("events from other modules", Some(&[Kind::Span])),
-        "waits" | "init_waits" => ("waits", Some(&[])),
-        "stalls" | "frames" => ("stall records", Some(&[])),
-        "stops" => ("short stops of processes", Some(&[Kind::Stop, Kind::Unit])),
-        "devices" => ("short device shutdowns", Some(&[Kind::Device])),
-        "file_systems" => ("short file system steps", Some(&[Kind::Sync, Kind::Unmount, Kind::Remount])),
-        "earlier_shutdowns" => ("events of a soft reboot", Some(&[])),
-        other => (other, None),
-    }
+fn given_up(event: Event<'_>) -> Option<Lost> {
+    let Record::GaveUp(gave_up) = event.record() else {
+        return None;
+    };
+    Some(Lost::Source { contents: Contents::of_source(&gave_up.source), name: gave_up.source.into(), time: event.time })
 }
 
-pub fn list(trace: &Trace) -> Vec<Loss> {
+pub(super) fn list(trace: &Trace) -> Vec<Loss> {
     let mut losses = Vec::new();
-    let mut add = |what, phase, kinds| losses.push(Loss { what, phase, kinds });
+    let mut add = |what, phase| losses.push(Loss { what, phase });
     if trace.cut {
-        add("the trace is cut off, so later events are missing".to_owned(), None, None);
+        add(Lost::End, None);
     }
     if trace.unreadable_lines > 0 {
-        add(format!("{} could not be read", counted(trace.unreadable_lines, "damaged line")), None, None);
+        add(Lost::DamagedLines(trace.unreadable_lines), None);
     }
-    if trace.info("partial").is_some() {
-        add("the console showed only some rows of the shutdown table".to_owned(), Some(Phase::Shutdown), None);
+    if trace.info(Info::Partial).is_some() {
+        add(Lost::ConsoleRows, Some(Phase::Shutdown));
     }
     for (name, table) in &trace.tables {
-        let phase =
-            [Phase::Boot, Phase::Run, Phase::Shutdown].into_iter().find(|phase| name.starts_with(phase.label()));
-        let (contents, kinds) = contents(name);
-        for (count, fate) in [(table.dropped, "dropped"), (table.overwritten, "overwritten")] {
+        let phase = Phase::ALL.into_iter().find(|phase| name.starts_with(phase.label()));
+        for (count, fate) in [(table.dropped, Fate::Dropped), (table.overwritten, Fate::Overwritten)] {
             if count > 0 {
-                add(format!("{count} {contents} were {fate} (table {name})"), phase, kinds);
+                add(Lost::Records { table: name.clone(), contents: Contents::of_table(name), count, fate }, phase);
             }
         }
     }
-    for event in trace.of_kind("gave_up") {
-        let source = event.fields.text("source");
-        let kinds = match source.as_str() {
-            "waits" => &[],
-            "processes" => PROCESSES,
-            _ => KERNEL,
-        };
-        let cure = if source == "waits" { "; boottrace.wait_table_size= makes more room" } else { "" };
-        add(
-            format!("{source} were not recorded after {}, for lack of room{cure}", crate::text::duration(event.time)),
-            Some(Phase::Boot),
-            Some(kinds),
-        );
-    }
+    trace.of_kind(EventKind::GaveUp).filter_map(given_up).for_each(|source| add(source, Some(Phase::Boot)));
     for (hook, &count) in trace.missed.iter().filter(|missed| *missed.1 > 0) {
-        match hook.as_str() {
-            "damaged_records" => {
-                add(format!("{} in reserved memory", counted(count as usize, "damaged record")), None, None)
-            }
-            "waits" => add(format!("{count} wake-ups and switches were missed"), None, Some(&[])),
-            "spans" | "function_hooks" => add(format!("{count} kernel operations were missed"), None, None),
-            _ => add(format!("{count} calls were missed ({hook})"), None, Some(&[Kind::Function])),
-        }
+        let missed = match hook.as_str() {
+            "damaged_records" => Lost::DamagedRecords(count),
+            "waits" => Lost::MissedWaits(count),
+            "spans" | "function_hooks" => Lost::MissedOperations(count),
+            _ => Lost::MissedCalls { hook: hook.clone(), count },
+        };
+        add(missed, None);
     }
     if !trace.skipped.is_empty() {
-        add(format!("this kernel could not be hooked at {}", trace.skipped.join(", ")), None, None);
+        add(Lost::Hooks(trace.skipped.clone()), None);
     }
     losses
 }
 
 /// The times for which a phase's waits are not all there. Those of PID 1 have their own table in a shutdown.
-pub fn wait_gap(trace: &Trace, phase: Phase, of_init: bool, window: Range<Nanos>) -> Range<Nanos> {
+pub(super) fn wait_gap(trace: &Trace, phase: Phase, of_init: bool, window: Range<Nanos>) -> Range<Nanos> {
     let separate = phase == Phase::Shutdown;
     let name = format!("{}_{}waits", phase.label(), if separate && of_init { "init_" } else { "" });
     let table = trace.tables.get(&name).copied().unwrap_or_default();
+    let mut sources = trace.of_kind(EventKind::GaveUp).filter_map(given_up);
     let gave_up =
-        phase == Phase::Boot && trace.of_kind("gave_up").any(|event| event.fields.raw("source") == Some("waits"));
-    let waits =
-        trace.of_kind("wait").filter(|event| event.phase == phase && (!separate || (event.tid == 1) == of_init));
+        phase == Phase::Boot && sources.any(|lost| matches!(lost, Lost::Source { contents: Contents::Waits, .. }));
+    let waits = trace
+        .of_kind(EventKind::Wait)
+        .filter(|event| event.phase == phase && (!separate || (event.tid == 1) == of_init));
     let times = std::iter::once(window.start).chain(waits.map(|event| event.time));
     if table.dropped > 0 || gave_up || trace.cut || table.used == 0 {
         times.last().unwrap_or_default()..Nanos::MAX

@@ -1,13 +1,11 @@
 //! The spans that the trace holds as records, or as pairs of them.
 
-use super::span::{End, Kind, Span, describe};
-use super::threads::{ThreadId, unit_of};
-use super::{Marker, Stall, Stop, Timeline, TopicWait};
-use crate::text::{MILLISECOND, Nanos, duration, errno, signal_name};
-use crate::trace::{Event, Phase, Trace};
+use super::model::{Marker, Stall, Stop, Timeline, TopicWait};
+use super::span::{Detail, EPROBE_DEFER, End, Span, Stopping};
+use super::threads::{Program, ThreadId, unit_of};
+use crate::trace::record::{self, Edge, Text};
+use crate::trace::{Event, EventKind, Kind, MILLISECOND, Nanos, Phase, Record, Trace};
 use rustc_hash::FxHashMap;
-
-pub const EPROBE_DEFER: i64 = -517;
 
 /// What has begun and waits for its other half.
 #[derive(Default)]
@@ -25,53 +23,49 @@ struct Pending {
 
 impl Timeline {
     pub(super) fn add_recorded(&mut self, trace: &Trace) {
-        let mount_points: FxHashMap<_, _> = trace
-            .of_kind("unmount")
-            .chain(trace.of_kind("remount"))
-            .filter(|event| event.fields.raw("path") != Some(""))
-            .map(|event| (event.fields.number("dev"), event.fields.text("path")))
-            .collect();
+        let mount_points = mount_points(trace);
         let mut pending = Pending::default();
-        for event in trace.events() {
-            let Event { time, phase, tid, fields, .. } = event;
-            match event.kind {
-                "wait" | "fork" | "exec" | "exit" => {}
-                "marker" | "stage" => self.add_marker(event, &mut pending),
-                "return" => {
-                    let mut span = self.span_of(event, Kind::Function, &fields.text("function"));
-                    (span.start, span.end) = (time.saturating_sub(fields.number("ns")), time);
-                    span.detail = Some(format!("returned {}", fields.signed("value")).into());
-                    self.spans.push(span);
+        // Most events are the threads', and reading them again would double the cost.
+        let is_a_threads = |kind| {
+            matches!(kind, EventKind::Wait | EventKind::Fork | EventKind::Exec | EventKind::Cgroup | EventKind::Exit)
+        };
+        for event in trace.events().filter(|event| !is_a_threads(event.kind)) {
+            let Event { time, tid, .. } = event;
+            match event.record() {
+                Record::Marker(marker) => self.add_marker(event, Kind::Marker, marker, &mut pending),
+                Record::Stage(stage) => self.add_marker(event, Kind::Stage, stage, &mut pending),
+                Record::Return(call) => {
+                    let span = self.span_of(event, Kind::Function, &call.function, 0);
+                    let detail = Some(Detail::Returned(call.value).into());
+                    self.spans.push(Span { start: time.saturating_sub(call.ns), detail, ..span });
                 }
-                "enter" => self.begin(event, Kind::Span, &fields.text("name"), tid, &mut pending),
-                "leave" => _ = self.end(time, Kind::Span, &fields.text("name"), tid, &mut pending),
-                "await" => _ = pending.awaiting.insert((tid, fields.text("topic")), time),
-                "release" => _ = pending.releases.insert(fields.text("topic"), (time, self.threads.at(tid, time))),
-                "unwait" => self.add_topic_wait(event, &mut pending),
-                "deferral" => {
-                    if let Some(probe) =
-                        pending.probes.get(&tid).map(|&id| &mut self.spans[id]).filter(|probe| probe.end >= time)
-                    {
-                        probe.detail = Some(fields.text("reason").into());
+                Record::Enter(span) => self.begin(event, Kind::Span, &span.name, tid, &mut pending),
+                Record::Leave(span) => _ = self.end(time, Kind::Span, &span.name, tid, &mut pending),
+                Record::Await(wait) => _ = pending.awaiting.insert((tid, wait.topic.into()), time),
+                Record::Release(hold) => {
+                    _ = pending.releases.insert(hold.topic.into(), (time, self.threads.at(tid, time)))
+                }
+                Record::Unwait(wait) => self.add_topic_wait(event, wait.topic.into(), &mut pending),
+                Record::Deferral(deferral) => {
+                    let probe = pending.probes.get(&tid).map(|&id| &mut self.spans[id]);
+                    if let Some(probe) = probe.filter(|probe| probe.end >= time) {
+                        probe.detail = Some(Detail::Reason(deferral.reason.into()).into());
                     }
                 }
-                "stall" => {
-                    let (name, text) = (fields.text("name"), fields.text("text"));
-                    if let Some((kind, name)) = describe(fields.raw("of").unwrap_or_default(), &name, &text) {
-                        let unit = unit_of(&text).filter(|_| kind == Kind::Stop).map(str::to_owned);
-                        self.stalls.push(Stall {
-                            time,
-                            phase,
-                            tid,
-                            kind,
-                            name,
-                            unit,
-                            age: fields.number("age_ns"),
-                            stack: Vec::new(),
-                        });
-                    }
+                Record::Stall(stall) => self.add_stall(event, stall),
+                Record::Summary(record::Summary { of: Some(kind), name, text, ns, unfinished }) => {
+                    let span = self
+                        .recorded_span(event, &record::Span { unfinished, ..record::Span::new(kind, name, text, ns) });
+                    self.unplaced.push(span);
                 }
-                _ => self.add_span_record(event, &mount_points, &mut pending),
+                Record::Span(mut span) => {
+                    // A sync has no path of its own.
+                    if span.kind.format().text.is_empty() && event.kind.has_field("dev") {
+                        span.text = mount_points.get(&span.dev).cloned().unwrap_or_default();
+                    }
+                    self.add_span(event, &span, &mut pending);
+                }
+                _ => {}
             }
         }
         self.add_stacks(trace);
@@ -82,31 +76,42 @@ impl Timeline {
         }
     }
 
+    fn add_stall(&mut self, Event { time, phase, tid, .. }: Event<'_>, stall: record::Stall<'_>) {
+        if let Some(kind) = stall.of {
+            let name = kind.span_name(&stall.name, &stall.text).into();
+            let unit = unit_of(&stall.text).filter(|_| kind == Kind::Stop).map(Into::into);
+            self.stalls.push(Stall { time, phase, tid, kind, name, unit, age: stall.age_ns, stack: Vec::new() });
+        }
+    }
+
     /// A stall and its frames all have one time, so they may come in any order.
     fn add_stacks(&mut self, trace: &Trace) {
-        let mut frames: Vec<_> = trace.of_kind("frame").collect();
-        frames.sort_by_key(|frame| frame.fields.number("depth"));
+        let frames = trace.of_kind(EventKind::Frame).filter_map(|event| match event.record() {
+            Record::Frame(frame) => Some((event, frame)),
+            _ => None,
+        });
+        let mut frames: Vec<_> = frames.collect();
+        frames.sort_by_key(|(_, frame)| frame.depth);
         let mut stalls: FxHashMap<_, _> =
             self.stalls.iter_mut().map(|stall| ((stall.time, stall.tid), stall)).collect();
-        for frame in frames {
-            if let Some(stall) = stalls.get_mut(&(frame.time, frame.tid)) {
-                stall.stack.push(frame.fields.text("function"));
+        for (event, frame) in frames {
+            if let Some(stall) = stalls.get_mut(&(event.time, event.tid)) {
+                stall.stack.push(frame.function.into());
             }
         }
     }
 
-    fn span_of(&mut self, event: Event<'_>, kind: Kind, name: &str) -> Span {
-        let mut span =
-            Span::new(kind, self.threads.name(name), event.phase, event.time, event.time + event.fields.number("ns"));
+    fn span_of(&mut self, event: Event<'_>, kind: Kind, name: &str, length: Nanos) -> Span {
+        let mut span = Span::new(kind, self.threads.name(name), event.phase, event.time, event.time + length);
         // A command's span starts a moment before its fork is recorded.
-        let alive_at = if event.kind == "command" { span.end } else { span.start };
+        let alive_at = if kind == Kind::Process { span.end } else { span.start };
         span.thread = (event.tid != 0).then(|| self.threads.at(event.tid, alive_at));
         span.unit = span.thread.and_then(|thread| self.threads.unit(thread));
         span
     }
 
     fn begin(&mut self, event: Event<'_>, kind: Kind, name: &str, owner: u32, pending: &mut Pending) {
-        let span = self.span_of(event, kind, name);
+        let span = self.span_of(event, kind, name, 0);
         pending.begun.entry((kind, name.to_owned(), owner)).or_default().push(span);
     }
 
@@ -116,36 +121,33 @@ impl Timeline {
         Some(())
     }
 
-    fn add_marker(&mut self, event: Event<'_>, pending: &mut Pending) {
-        let (process, text, pid) =
-            (event.fields.text("process"), event.fields.text("text"), event.fields.number("pid") as u32);
-        let kind = if event.kind == "stage" { Kind::Stage } else { Kind::Marker };
-        if let Some(name) = text.strip_suffix(" start") {
-            self.begin(event, kind, name, pid, pending);
-            pending.markers.entry(name.to_owned()).or_default().push(pid);
-        } else if let Some(name) = text.strip_suffix(" done") {
-            // The same process usually writes both, but any may.
-            if self.end(event.time, kind, name, pid, pending).is_none() {
-                while let Some(other) = pending.markers.get_mut(name).and_then(Vec::pop) {
-                    if self.end(event.time, kind, name, other, pending).is_some() {
-                        break;
-                    }
+    fn add_marker(&mut self, event: Event<'_>, kind: Kind, marker: record::Marker<'_>, pending: &mut Pending) {
+        match Edge::parse(&marker.text) {
+            Some(Edge::Start(name)) => {
+                self.begin(event, kind, name, marker.pid, pending);
+                pending.markers.entry(name.to_owned()).or_default().push(marker.pid);
+            }
+            Some(Edge::Done(name)) => {
+                // The same process usually writes both, but any may.
+                let mut writer = Some(marker.pid);
+                while writer.is_some_and(|pid| self.end(event.time, kind, name, pid, pending).is_none()) {
+                    writer = pending.markers.get_mut(name).and_then(Vec::pop);
                 }
             }
+            None => {}
         }
         let thread = (event.tid != 0).then(|| self.threads.at(event.tid, event.time));
         self.markers.push(Marker {
             time: event.time,
             phase: event.phase,
             thread,
-            process,
-            text,
+            process: marker.process.into(),
+            text: marker.text.into(),
             is_stage: kind == Kind::Stage,
         });
     }
 
-    fn add_topic_wait(&mut self, event: Event<'_>, pending: &mut Pending) {
-        let topic = event.fields.text("topic");
+    fn add_topic_wait(&mut self, event: Event<'_>, topic: String, pending: &mut Pending) {
         let start = pending.awaiting.remove(&(event.tid, topic.clone()));
         if let Some((start, &(released, by))) =
             start.zip(pending.releases.get(&topic)).filter(|(start, release)| release.0 > *start)
@@ -155,51 +157,34 @@ impl Timeline {
         }
     }
 
-    fn add_span_record(&mut self, event: Event<'_>, mount_points: &FxHashMap<u64, String>, pending: &mut Pending) {
-        let fields = event.fields;
-        let first = |keys: &[&str]| {
-            keys.iter().find(|key| fields.raw(key).is_some()).map(|key| fields.text(key)).unwrap_or_default()
-        };
-        let (label, name, text) = match event.kind {
-            "summary" => (fields.raw("of").unwrap_or_default(), first(&["name"]), first(&["text"])),
-            "module" => (event.kind, String::new(), first(&["module"])),
-            "firmware" => (event.kind, first(&["device"]), first(&["file"])),
-            "sync" => {
-                (event.kind, first(&["source"]), mount_points.get(&fields.number("dev")).cloned().unwrap_or_default())
-            }
-            kind => (
-                kind,
-                first(&["driver", "module", "type", "source", "comm"]),
-                first(&["device", "function", "caller", "path", "cgroup"]),
-            ),
-        };
-        let Some((kind, name)) = describe(label, &name, &text) else {
-            return;
-        };
-        let mut span = self.span_of(event, kind, &name);
-        if fields.number("unfinished") == 1 {
+    fn recorded_span(&mut self, event: Event<'_>, record: &record::Span<'_>) -> Span {
+        let kind = record.kind;
+        let mut span = self.span_of(event, kind, &kind.span_name(&record.name, &record.text), record.ns);
+        if record.unfinished {
             span.ending = End::Unfinished;
         }
         if matches!(kind, Kind::Stop | Kind::Process) {
-            span.unit = unit_of(&text).map(|unit| self.threads.name(unit));
-            self.name_process(&mut span, event);
+            span.unit = unit_of(&record.text).map(|unit| self.threads.name(unit));
+            self.name_process(&mut span);
         } else {
-            span.result = fields.signed("result").min(0);
-            span.detail = (span.result != 0 && span.result != EPROBE_DEFER && kind != Kind::Module)
-                .then(|| errno(span.result).into());
+            span.owner = (!record.name.is_empty()).then(|| self.threads.name(&record.name));
+            span.result = record.result.min(0);
+            let failed = span.result != 0 && span.result != EPROBE_DEFER && kind.format().has_errno;
+            span.detail = failed.then(|| Detail::Failed(span.result).into());
         }
-        if event.kind == "summary" {
-            self.unplaced.push(span);
-            return;
-        }
+        span
+    }
 
-        match kind {
+    fn add_span(&mut self, event: Event<'_>, record: &record::Span<'_>, pending: &mut Pending) {
+        let mut span = self.recorded_span(event, record);
+        match span.kind {
             // The fork and the exec say more, if they were kept.
             Kind::Process
                 if span.thread.is_some_and(|thread| self.threads[thread].forked_in == Some(Phase::Shutdown)) =>
             {
                 return;
             }
+            Kind::Stop => self.add_stop(&mut span, record),
             Kind::Probe => _ = pending.probes.insert(event.tid, self.spans.len()),
             // The slow part of an unmount follows the call that detaches it.
             Kind::Unmount => match pending.unmounts.get(&event.tid).map(|&id| &mut self.spans[id]) {
@@ -216,32 +201,39 @@ impl Timeline {
         self.spans.push(span);
     }
 
-    /// Gives a signalled process or a stop command its path, and says how it was stopped.
-    fn name_process(&mut self, span: &mut Span, event: Event<'_>) {
+    /// Gives a signalled process or a stop command its path.
+    fn name_process(&mut self, span: &mut Span) {
         let Some(thread) = span.thread else {
             return;
         };
         if self.threads[thread].programs.is_empty() {
-            self.threads.all[thread].programs.push(super::threads::Program {
-                since: 0,
-                name: span.name.clone(),
-                executed: false,
-            });
+            self.threads.all[thread].programs.push(Program { since: 0, name: span.name.clone(), executed: false });
         }
         span.name = self.threads.title(thread, span.end);
         self.threads.all[thread].unit = span.unit.clone();
-        if span.kind != Kind::Stop {
+    }
+
+    /// `span` is about to be added.
+    fn add_stop(&mut self, span: &mut Span, record: &record::Span<'_>) {
+        let Some(thread) = span.thread else {
             return;
-        }
-        let (signal, killed) = (signal_name(event.fields.number("signal")), event.fields.number("killed"));
-        let fate = if event.fields.number("ignored") == 1 { "ignored" } else { "outlived" };
-        let killed = (killed > span.start).then_some(killed);
-        span.detail = Some(match killed {
-            Some(killed) => format!("{fate} {signal}, and was killed after {}", duration(killed - span.start)).into(),
-            None if fate == "ignored" => format!("ignored {signal}").into(),
-            None => format!("after {signal}").into(),
-        });
-        let sender = self.threads.at(event.fields.number("sender") as u32, span.start);
+        };
+        let killed = (record.killed > span.start).then_some(record.killed);
+        let killed_after = killed.map(|killed| killed - span.start);
+        span.detail =
+            Some(Detail::Stopped(Stopping { signal: record.signal, ignored: record.ignored, killed_after }).into());
+        let sender = self.threads.at(record.sender, span.start);
         self.stops.push(Stop { span: self.spans.len(), thread, sender, killed });
     }
+}
+
+/// Where each file system was mounted, by its device number.
+fn mount_points(trace: &Trace) -> FxHashMap<u64, Text<'_>> {
+    let events = [Kind::Unmount, Kind::Remount].into_iter().flat_map(|kind| trace.of_kind(EventKind::Span(kind)));
+    events
+        .filter_map(|event| match event.record() {
+            Record::Span(span) if !span.text.is_empty() => Some((span.dev, span.text)),
+            _ => None,
+        })
+        .collect()
 }

@@ -1,66 +1,69 @@
 //! A span: anything with a name, a start and an end.
 
 use super::threads::{Name, ThreadId};
-use crate::text::Nanos;
-use crate::trace::Phase;
-use serde::{Deserialize, Serialize};
+use crate::trace::{Kind, Nanos, Phase};
+use std::rc::Rc;
 
 pub type SpanId = usize;
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Debug, Serialize, Deserialize, clap::ValueEnum)]
-#[serde(rename_all = "lowercase")]
-pub enum Kind {
-    /// Kernel, initramfs, user space, the whole boot, or the shutdown
-    Phase,
-    /// A systemd unit, from its first process to its last
-    Unit,
-    Process,
-    /// A kernel thread
-    Kthread,
-    /// Two markers, `X start` and `X done`
-    Marker,
-    /// A call to a function in `probes`
-    Function,
-    /// A module's own span, from boottrace_enter() to boottrace_exit()
-    Span,
-    Module,
-    Initcall,
-    /// A driver's probe of a device
-    Probe,
-    /// The time that a device waited for its deferred probe
-    Deferred,
-    Firmware,
-    Mount,
-    /// A wait for asynchronous work or probes to end
-    Barrier,
-    /// A fixed sleep in the kernel
-    Sleep,
-    /// A process, from its first signal to its exit
-    Stop,
-    Sync,
-    Unmount,
-    Remount,
-    /// A device's shutdown
-    Device,
-    /// One of the kernel's steps of a shutdown
-    Stage,
-    /// Time on the critical path that the trace does not account for
-    #[value(skip)]
-    Unexplained,
+/// The result of a probe that asks to be tried again later.
+pub const EPROBE_DEFER: i64 = -517;
+
+/// What a span of [`Kind::Phase`] covers.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]
+pub enum Part {
+    Boot,
+    Kernel,
+    Initramfs,
+    /// The module loaded too late to tell the two apart.
+    KernelAndInitramfs,
+    Userspace,
+    Shutdown,
 }
 
-impl Kind {
-    pub fn label(self) -> String {
-        format!("{self:?}").to_lowercase()
+impl Part {
+    /// The name of its span, which budgets and comparisons go by.
+    pub fn name(self) -> &'static str {
+        ["boot", "kernel", "initramfs", "kernel and initramfs", "userspace", "shutdown"][self as usize]
     }
 
-    /// Whether it is an operation of one thread, within which others on that thread nest.
-    pub fn is_operation(self) -> bool {
-        !matches!(
-            self,
-            Self::Phase | Self::Unit | Self::Process | Self::Kthread | Self::Marker | Self::Deferred | Self::Stop
-        )
+    /// Whether it is all of a boot or of a shutdown.
+    pub fn is_whole(self) -> bool {
+        matches!(self, Self::Boot | Self::Shutdown)
     }
+}
+
+/// What more is known of a span.
+#[derive(Clone, PartialEq, Eq, Hash, Debug)]
+pub enum Detail {
+    Returned(i64),
+    /// With a negative errno.
+    Failed(i64),
+    /// Why a probe was deferred, in the driver's words.
+    Reason(Name),
+    Deferred {
+        reason: Option<Name>,
+    },
+    Exited {
+        status: u64,
+    },
+    EndedBy {
+        signal: u64,
+    },
+    Stopped(Stopping),
+    /// A unit waited this long for its turn to stop.
+    Queued {
+        length: Nanos,
+        behind: Name,
+    },
+}
+
+/// How a process took its first signal.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub struct Stopping {
+    pub signal: u64,
+    pub ignored: bool,
+    pub killed_after: Option<Nanos>,
 }
 
 #[derive(Clone, Copy, PartialEq, Debug)]
@@ -76,6 +79,9 @@ pub enum End {
 pub struct Span {
     pub kind: Kind,
     pub name: Name,
+    /// The driver, device or file system that its record names it with.
+    pub owner: Option<Name>,
+    pub part: Option<Part>,
     pub phase: Phase,
     pub start: Nanos,
     pub end: Nanos,
@@ -84,7 +90,7 @@ pub struct Span {
     pub unit: Option<Name>,
     /// 0, or a negative errno.
     pub result: i64,
-    pub detail: Option<Name>,
+    pub detail: Option<Rc<Detail>>,
     pub parent: Option<SpanId>,
 }
 
@@ -94,6 +100,8 @@ impl Span {
         Self {
             kind,
             name,
+            owner: None,
+            part: None,
             phase,
             start,
             end,
@@ -106,32 +114,12 @@ impl Span {
         }
     }
 
+    pub fn of_part(part: Part, start: Nanos, end: Nanos, ending: End) -> Self {
+        let phase = if part == Part::Shutdown { Phase::Shutdown } else { Phase::Boot };
+        Self { part: Some(part), ending, ..Self::new(Kind::Phase, part.name().into(), phase, start, end) }
+    }
+
     pub fn length(&self) -> Nanos {
         self.end - self.start
     }
-}
-
-/// The kind and name of one of the module's spans, from the labels that its record has.
-pub fn describe(label: &str, name: &str, text: &str) -> Option<(Kind, String)> {
-    let both = |first: &str, second: &str| match (first, second) {
-        (only, "") | ("", only) => only.to_owned(),
-        _ => format!("{first} ({second})"),
-    };
-    Some(match label {
-        "module" => (Kind::Module, text.to_owned()),
-        "initcall" => (Kind::Initcall, both(text, name)),
-        "probe" => (Kind::Probe, both(text, name)),
-        "firmware" => (Kind::Firmware, both(text, name)),
-        "mount" => (Kind::Mount, both(text, name)),
-        "barrier" => (Kind::Barrier, text.to_owned()),
-        "sleep" => (Kind::Sleep, text.to_owned()),
-        "sync" if name.is_empty() => (Kind::Sync, "all file systems".to_owned()),
-        "sync" => (Kind::Sync, both(text, name)),
-        "unmount" => (Kind::Unmount, both(text, name)),
-        "remount" => (Kind::Remount, both(text, name)),
-        "device" => (Kind::Device, both(text, name)),
-        "stop" => (Kind::Stop, name.to_owned()),
-        "command" => (Kind::Process, name.to_owned()),
-        _ => return None,
-    })
 }

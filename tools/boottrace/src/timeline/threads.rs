@@ -1,7 +1,7 @@
 //! Threads and their waits. A thread id that is used twice gives two threads.
 
-use crate::text::{Nanos, SECOND, base_name};
-use crate::trace::{Event, Phase, Trace, fields::number};
+use crate::trace::text::base_name;
+use crate::trace::{Event, EventKind, Nanos, Phase, Record, SECOND, Trace, record};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -74,7 +74,7 @@ pub struct Threads {
     pub all: Vec<Thread>,
     by_tid: FxHashMap<u32, Vec<ThreadId>>,
     names: RefCell<FxHashSet<Name>>,
-    pub irq_names: FxHashMap<u32, String>,
+    pub irq_names: FxHashMap<u32, Name>,
 }
 
 impl std::ops::Index<ThreadId> for Threads {
@@ -132,108 +132,94 @@ impl Threads {
     }
 
     fn add(&mut self, event: Event<'_>) {
-        let Event { time, tid, fields, .. } = event;
-        match event.kind {
-            "wait" => self.add_wait(event),
-            "fork" => self.add_fork(event),
-            "task" => self.add_living(event),
-            "exec" | "init_exec" => self.add_exec(event),
-            "rename" => self.add_name(event),
-            "cgroup" => {
+        let Event { time, tid, .. } = event;
+        if matches!(event.kind, EventKind::Span(_)) {
+            return;
+        }
+        match event.record() {
+            Record::Wait(wait) => self.add_wait(event, wait),
+            Record::Fork(fork) => self.add_fork(event, fork),
+            Record::Task(task) => self.add_living(event, task),
+            Record::Exec(exec) | Record::InitExec(exec) => self.add_exec(event, &exec.path),
+            Record::Rename(rename) => self.add_name(event, &rename.comm),
+            Record::Cgroup(cgroup) => {
                 let id = self.at(tid, time);
-                self.all[id].unit = unit_of(&fields.text("path")).map(|unit| self.name(unit));
+                self.all[id].unit = unit_of(&cgroup.path).map(|unit| self.name(unit));
             }
-            "exit" => {
-                let [status, cpu, read_bytes, written_bytes] =
-                    ["status", "cpu_ns", "read_bytes", "written_bytes"].map(|key| fields.number(key));
+            Record::Exit(record::Exit { status, cpu_ns, read_bytes, written_bytes }) => {
                 let id = self.at(tid, time);
-                self.all[id].exit = Some(Exit { time, status, cpu, read_bytes, written_bytes });
+                self.all[id].exit = Some(Exit { time, status, cpu: cpu_ns, read_bytes, written_bytes });
             }
-            "irq" => _ = self.irq_names.insert(fields.number("irq") as u32, fields.text("handler")),
+            Record::Irq(irq) => _ = self.irq_names.insert(irq.irq, self.name(&irq.handler)),
             _ => {}
         }
     }
 
-    fn add_wait(&mut self, event: Event<'_>) {
-        let (mut asleep, mut queued, mut by, mut cause, mut uninterruptible) = (0, 0, 0, "", false);
-        for (key, value) in event.fields {
-            match key {
-                "asleep_ns" => asleep = number(value).unwrap_or(0),
-                "queued_ns" => queued = number(value).unwrap_or(0),
-                "by" => by = value.parse().unwrap_or(0),
-                "cause" => cause = value,
-                "uninterruptible" => uninterruptible = value == "1",
-                _ => {}
-            }
-        }
+    fn add_wait(&mut self, event: Event<'_>, wait: record::Wait) {
+        let record::Wait { asleep_ns, uninterruptible, cause, by, queued_ns } = wait;
         let id = self.at(event.tid, event.time);
         let earliest = self[id].waits.last().map_or(0, |last| last.end);
-        let woken = event.time.saturating_sub(queued).max(earliest);
-        let cause = match cause {
-            "task" => Cause::Thread(self.at(by, woken)),
-            "timer" => Cause::Timer,
-            "io" => Cause::Io,
-            "irq" => Cause::Irq(by),
-            "network" => Cause::Network,
-            "rcu" => Cause::Rcu,
-            "cpu" => Cause::Cpu,
-            _ => Cause::Unknown,
+        let woken = event.time.saturating_sub(queued_ns).max(earliest);
+        let cause = match cause.unwrap_or(record::Cause::Unknown) {
+            record::Cause::Task => Cause::Thread(self.at(by, woken)),
+            record::Cause::Timer => Cause::Timer,
+            record::Cause::Io => Cause::Io,
+            record::Cause::Irq => Cause::Irq(by),
+            record::Cause::Network => Cause::Network,
+            record::Cause::Rcu => Cause::Rcu,
+            record::Cause::Cpu => Cause::Cpu,
+            record::Cause::Unknown | record::Cause::Interrupt => Cause::Unknown,
         };
-        let start = woken.saturating_sub(asleep).max(earliest);
+        let start = woken.saturating_sub(asleep_ns).max(earliest);
         self.all[id].waits.push(Wait { start, woken, end: event.time, cause, uninterruptible });
     }
 
-    fn add_fork(&mut self, event: Event<'_>) {
-        let parent = self.at(event.fields.number("parent") as u32, event.time);
+    fn add_fork(&mut self, event: Event<'_>, fork: record::Fork<'_>) {
+        let parent = self.at(fork.parent, event.time);
         let id = self.create(event.tid, event.time);
         let process = self[parent].leader;
         let inherited = self[process].programs.last().map(|program| program.name.clone());
-        let is_kernel = event.fields.number("kernel") == 1;
-        let name = inherited.filter(|_| !is_kernel).unwrap_or_else(|| self.name(&event.fields.text("comm")));
+        let name = inherited.filter(|_| !fork.kernel).unwrap_or_else(|| self.name(&fork.comm));
         self.all[id] = Thread {
             tid: event.tid,
-            leader: if event.fields.number("pid") == u64::from(event.tid) { id } else { process },
+            leader: if fork.pid == event.tid { id } else { process },
             parent: Some(parent),
             born: event.time,
             forked_in: Some(event.phase),
-            is_kernel,
+            is_kernel: fork.kernel,
             programs: vec![Program { since: event.time, name, executed: false }],
             unit: self[process].unit.clone(),
             ..Thread::default()
         };
     }
 
-    fn add_living(&mut self, event: Event<'_>) {
-        let (fields, started) = (event.fields, event.fields.number("started"));
+    fn add_living(&mut self, event: Event<'_>, task: record::Task<'_>) {
+        let record::Task { comm, path, pid, parent, kernel, started } = task;
         let is_same = |&id: &ThreadId| {
             self[id].exit.is_none() && (self[id].born == 0 || self[id].born.abs_diff(started) < SECOND)
         };
         let id = self.find(event.tid, event.time).filter(is_same).unwrap_or_else(|| self.create(event.tid, started));
-        let (comm, path) = (fields.text("comm"), fields.text("path"));
         // For a script or an applet, the path is only its interpreter's.
         let is_path =
-            base_name(&path) == "systemd-executor" || (!path.is_empty() && base_name(&path).starts_with(&comm));
-        let known = self[id]
-            .programs
-            .last()
-            .is_some_and(|program| base_name(&program.name).starts_with(&comm) || (program.executed && event.tid == 1));
+            base_name(&path) == "systemd-executor" || (!path.is_empty() && base_name(&path).starts_with(&*comm));
+        let known = self[id].programs.last().is_some_and(|program| {
+            base_name(&program.name).starts_with(&*comm) || (program.executed && event.tid == 1)
+        });
         if !known {
             let name = self.name(if is_path { &path } else { &comm });
             self.all[id].programs.push(Program { since: event.time, name, executed: false });
         }
         if self[id].forked_in.is_none() {
-            let (pid, parent) = (fields.number("pid") as u32, fields.number("parent") as u32);
             // Only an earlier thread can be a parent, so that no trace can make a circle.
             let earlier = |tid| self.find(tid, event.time).filter(|&other| other < id);
             let (leader, parent) = (earlier(pid).unwrap_or(id), earlier(parent));
             let thread = &mut self.all[id];
-            (thread.leader, thread.parent, thread.born, thread.is_kernel) =
-                (leader, parent, started, fields.number("kernel") == 1);
+            (thread.leader, thread.parent, thread.born, thread.is_kernel) = (leader, parent, started, kernel);
         }
     }
 
-    fn add_exec(&mut self, event: Event<'_>) {
-        let (id, name) = (self.at(event.tid, event.time), self.name(&event.fields.text("path")));
+    fn add_exec(&mut self, event: Event<'_>, path: &str) {
+        let (id, name) = (self.at(event.tid, event.time), self.name(path));
         let thread = &mut self.all[id];
         let program = Program { since: event.time, name, executed: true };
         match thread.programs.last_mut() {
@@ -253,9 +239,8 @@ impl Threads {
         thread.first_exec.get_or_insert(event.time);
     }
 
-    fn add_name(&mut self, event: Event<'_>) {
-        let (id, comm) = (self.at(event.tid, event.time), event.fields.text("comm"));
-        let name = self.name(&comm);
+    fn add_name(&mut self, event: Event<'_>, comm: &str) {
+        let (id, name) = (self.at(event.tid, event.time), self.name(comm));
         if let Some(last) = self.all[id].programs.last_mut().filter(|last| !last.executed || is_launcher(&last.name)) {
             // busybox names the applet that it runs, with or without an exec. systemd's names are in brackets.
             (last.name, last.executed) = (name, last.executed && !comm.starts_with('('));

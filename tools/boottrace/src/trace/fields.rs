@@ -1,7 +1,7 @@
 //! The `key=value` pairs that end each line of a trace.
 
-use crate::text::harmless;
-
+use super::text::harmless;
+use std::borrow::Cow;
 #[derive(Clone, Copy, Default)]
 pub struct Fields<'a>(pub &'a str);
 
@@ -24,22 +24,22 @@ impl<'a> Fields<'a> {
         self.find(|field| field.0 == key).map(|field| field.1)
     }
 
-    /// A value that is safe to print. Escaped control characters stay escaped.
     pub fn text(self, key: &str) -> String {
-        match harmless(self.raw(key).unwrap_or_default()) {
-            text if text.contains('\\') => text.replace("\\x22", "\"").replace("\\x5c", "\\"),
-            text => text.into_owned(),
-        }
+        unquoted(self.raw(key).unwrap_or_default()).into_owned()
     }
 
     /// A count or a time. It is small enough that a few of them can be added.
     pub fn number(self, key: &str) -> u64 {
         self.raw(key).and_then(number).unwrap_or(0)
     }
+}
 
-    pub fn signed(self, key: &str) -> i64 {
-        self.raw(key).and_then(|value| value.parse().ok()).unwrap_or(0)
+/// A value that is safe to print. Escaped control characters stay escaped.
+pub fn unquoted(value: &str) -> Cow<'_, str> {
+    if value.bytes().all(|byte| (b' '..=b'~').contains(&byte) && byte != b'\\') {
+        return value.into();
     }
+    harmless(value).replace("\\x22", "\"").replace("\\x5c", "\\").into()
 }
 
 pub fn number(text: &str) -> Option<u64> {

@@ -1,20 +1,31 @@
 //! Joins two views of one boot: a saved one, and a later one from the module or from reserved memory.
 
-use super::{Event, Phase, Table, Trace};
+use super::event::Event;
+use super::header::{Info, Table};
+use super::phase::Phase;
+use super::record::EventKind;
+use super::store::Trace;
 use rustc_hash::FxHashSet;
 
 impl Trace {
     /// Every event of both, once. Where the two disagree, the later one is right.
     pub fn merged_with(self, other: Self) -> Self {
         let (mut earlier, later) =
-            if other.info_number("now") >= self.info_number("now") { (self, other) } else { (other, self) };
-        if later.info_number("shutdown_start") > earlier.info_number("shutdown_start") {
+            if other.info_number(Info::Now) >= self.info_number(Info::Now) { (self, other) } else { (other, self) };
+        if later.info_number(Info::ShutdownStart) > earlier.info_number(Info::ShutdownStart) {
             earlier.retire_shutdown();
         }
-        let mut merged = Self { cut: later.cut, info: earlier.info.clone(), ..Self::default() };
+        let mut merged = Self {
+            cut: later.cut,
+            info: earlier.info.clone(),
+            source: later.source.or(earlier.source),
+            ..Self::default()
+        };
         // A module that was loaded again has forgotten when the boot ended.
-        let kept = |key: &String| key == "date" || (key == "boot_end" && earlier.info_number(key) != 0);
-        merged.info.remove("reader");
+        let kept = |key: &str| {
+            key == Info::Date.key() || (key == Info::BootEnd.key() && earlier.info_number(Info::BootEnd) != 0)
+        };
+        merged.info.remove(Info::Reader.key());
         for (key, value) in &later.info {
             if !(kept(key) && merged.info.contains_key(key)) {
                 merged.info.insert(key.clone(), value.clone());
@@ -34,7 +45,7 @@ impl Trace {
 
         let known: FxHashSet<_> = later.events().map(identity).collect();
         for event in earlier.events().filter(|&event| !known.contains(&identity(event))).chain(later.events()) {
-            merged.push(event.time, event.phase, (event.cpu, event.tid), &format!("{} {}", event.kind, event.fields.0));
+            merged.push_event(event);
         }
         merged.sort();
         merged
@@ -58,8 +69,10 @@ impl Trace {
 
 /// A span is the same span whether it has ended or not.
 fn identity(event: Event<'_>) -> (u64, u32, &str, &str) {
-    let is_span = event.kind != "return" && event.fields.raw("ns").is_some();
-    (event.time, event.tid, event.kind, if is_span { "" } else { event.fields.0 })
+    let (label, fields) = event.parts();
+    // This holds for the kinds that are newer than this command too.
+    let is_span = event.kind != EventKind::Return && fields.raw("ns").is_some();
+    (event.time, event.tid, label, if is_span { "" } else { fields.0 })
 }
 
 /// The later view holds the newest records, so it makes up for what was pushed since the earlier one.

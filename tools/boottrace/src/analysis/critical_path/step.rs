@@ -1,0 +1,195 @@
+//! One step of a critical path: what held things up for a while, and what it was doing.
+
+use super::walk::{Activity, Segment};
+use crate::timeline::Timeline;
+use crate::timeline::span::{Detail, End, Part, SpanId, Stopping};
+use crate::timeline::threads::{Cause, Name, ThreadId};
+use crate::trace::{Kind, MILLISECOND, Nanos, Phase};
+use std::rc::Rc;
+
+#[derive(Clone, PartialEq, Eq, Hash, Debug)]
+pub enum Subject {
+    /// A span or a program.
+    Named(Name),
+    BeforeLoad(Part),
+    /// What a kernel log does not account for.
+    OutsideInitcalls(Part),
+    Unknown,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash, Debug)]
+pub enum State {
+    Ran,
+    /// It was ready, and waited for a CPU.
+    Queued,
+    Waited(Awaited),
+    /// What it was is known, but no waits were recorded then.
+    Untraced {
+        unfinished: bool,
+    },
+    Unexplained,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash, Debug)]
+pub enum Awaited {
+    Timer,
+    /// A fixed sleep in this kernel function.
+    Sleep(Name),
+    ChildStart,
+    Io,
+    Network,
+    Rcu,
+    /// With its handler's name, or else its number.
+    Interrupt(Name),
+    Program(Name),
+    /// The SIGKILL that ended a stop.
+    Kill(Rc<Stopping>),
+}
+
+#[derive(Clone)]
+pub struct Step {
+    pub subject: Subject,
+    pub kind: Kind,
+    pub length: Nanos,
+    pub start: Nanos,
+    pub state: State,
+    pub unit: Option<Name>,
+    // A path can have millions of steps, so these are kept small.
+    span: Id,
+    thread: Id,
+    waiter: Id,
+    waiter_span: Id,
+}
+
+/// A span or a thread, or none. No trace within the size limit has 2^32 of either.
+#[derive(Clone, Copy)]
+struct Id(u32);
+
+impl Id {
+    const NONE: Self = Self(u32::MAX);
+
+    fn new(id: Option<usize>) -> Self {
+        id.and_then(|id| id.try_into().ok()).map_or(Self::NONE, Self)
+    }
+
+    fn get(self) -> Option<usize> {
+        (self.0 != Self::NONE.0).then_some(self.0 as usize)
+    }
+}
+
+impl Step {
+    /// The innermost span that it is part of.
+    pub fn span(&self) -> Option<SpanId> {
+        self.span.get()
+    }
+
+    pub fn thread(&self) -> Option<ThreadId> {
+        self.thread.get()
+    }
+
+    /// The thread that it was holding up.
+    pub fn waiter(&self) -> Option<ThreadId> {
+        self.waiter.get()
+    }
+
+    /// The innermost span of that thread.
+    pub fn waiter_span(&self) -> Option<SpanId> {
+        self.waiter_span.get()
+    }
+
+    /// The same time, known only as a stretch of `phase` that came before the trace's own records.
+    pub(super) fn into_early(self, timeline: &Timeline, phase: Option<SpanId>) -> Self {
+        let part = phase.and_then(|id| timeline.spans[id].part).unwrap_or(Part::Boot);
+        let subject =
+            if timeline.loaded.is_some() { Subject::BeforeLoad(part) } else { Subject::OutsideInitcalls(part) };
+        let state = State::Untraced { unfinished: false };
+        Self { subject, kind: Kind::Phase, state, span: Id::new(phase), thread: Id::NONE, ..self }
+    }
+
+    /// What the steps that are summed into one row have in common.
+    pub(super) fn key(&self) -> (&Subject, Kind, &State, &Option<Name>) {
+        (&self.subject, self.kind, &self.state, &self.unit)
+    }
+}
+
+/// A thread's innermost operation at `time`, and when that next changes.
+pub(super) fn operation_at(timeline: &Timeline, thread: ThreadId, time: Nanos) -> (Option<SpanId>, Nanos) {
+    let (operations, spans) = (&timeline.operations[thread], &timeline.spans);
+    let begun = operations.partition_point(|&id| spans[id].start <= time);
+    let around = timeline.lineage(operations[..begun].last().copied()).take_while(|&id| spans[id].kind.is_operation());
+    let current = around.into_iter().find(|&id| spans[id].end > time);
+    let next_start = operations.get(begun).map_or(Nanos::MAX, |&id| spans[id].start);
+    (current, next_start.min(current.map_or(Nanos::MAX, |id| spans[id].end)))
+}
+
+pub(super) fn describe(timeline: &Timeline, segment: Segment, operation: Option<SpanId>) -> Step {
+    let Segment { start, end, thread, activity, .. } = segment;
+    let (threads, spans) = (&timeline.threads, &timeline.spans);
+    let innermost = |thread| operation_at(timeline, thread, start).0.or_else(|| timeline.process_span(thread, start));
+    let mut step = Step {
+        subject: Subject::Unknown,
+        kind: Kind::Unexplained,
+        length: end - start,
+        start,
+        state: State::Unexplained,
+        unit: None,
+        span: Id::NONE,
+        thread: Id::NONE,
+        waiter: Id::new(segment.waiter),
+        waiter_span: Id::new(segment.waiter.and_then(innermost)),
+    };
+    let Some(thread) = thread else {
+        return step;
+    };
+    let span = if let Activity::Outlived(stop) = activity { Some(stop) } else { innermost(thread) };
+    let sleep = operation.filter(|&id| spans[id].kind == Kind::Sleep);
+    // A sleep is how something waits, rather than what it is.
+    let named = timeline
+        .lineage(span)
+        .find(|&id| Some(id) != sleep)
+        .map(|id| &spans[id])
+        .filter(|span| span.kind.is_operation() || span.kind == Kind::Stop);
+    step.state = match activity {
+        Activity::Ran => State::Ran,
+        Activity::Queued | Activity::Waited(Cause::Cpu) => State::Queued,
+        Activity::Outlived(stop) => match spans[stop].detail.as_deref() {
+            Some(&Detail::Stopped(stopping)) => State::Waited(Awaited::Kill(to_milliseconds(stopping).into())),
+            _ => return step,
+        },
+        Activity::Spawning => State::Waited(Awaited::ChildStart),
+        Activity::Waited(Cause::Timer) => {
+            State::Waited(sleep.map_or(Awaited::Timer, |id| Awaited::Sleep(spans[id].name.clone())))
+        }
+        Activity::Waited(Cause::Io) => State::Waited(Awaited::Io),
+        Activity::Waited(Cause::Network) => State::Waited(Awaited::Network),
+        Activity::Waited(Cause::Rcu) => State::Waited(Awaited::Rcu),
+        Activity::Waited(Cause::Irq(irq)) => State::Waited(Awaited::Interrupt(
+            threads.irq_names.get(&irq).cloned().unwrap_or_else(|| threads.name(&irq.to_string())),
+        )),
+        Activity::Waited(Cause::Thread(waker)) => State::Waited(Awaited::Program(threads.program(waker, end))),
+        Activity::Unrecorded if named.is_some() || span.is_some_and(|id| spans[id].phase == Phase::Shutdown) => {
+            State::Untraced { unfinished: span.is_some_and(|id| spans[id].ending == End::Unfinished) }
+        }
+        Activity::Unrecorded | Activity::Waited(Cause::Unknown) => return step,
+    };
+    let (name, kind) = match named {
+        Some(span) if span.kind != Kind::Stop || !matches!(activity, Activity::Waited(_)) => {
+            (span.name.clone(), span.kind)
+        }
+        _ => (threads.title(thread, start), if threads[thread].is_kernel { Kind::Kthread } else { Kind::Process }),
+    };
+    Step {
+        subject: Subject::Named(name),
+        kind,
+        unit: threads.unit(thread),
+        span: Id::new(span),
+        thread: Id::new(Some(thread)),
+        ..step
+    }
+}
+
+/// Time-outs that agree to the millisecond are the same time-out, and share a row.
+fn to_milliseconds(stopping: Stopping) -> Stopping {
+    let rounded = |time: Nanos| (time + MILLISECOND / 2) / MILLISECOND * MILLISECOND;
+    Stopping { killed_after: stopping.killed_after.map(rounded), ..stopping }
+}

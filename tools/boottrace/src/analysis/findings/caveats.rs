@@ -1,0 +1,61 @@
+//! What a reader must know about a trace before trusting a view of it.
+
+use super::finding::{Certainty, Finding};
+use crate::system::command_line::CommandLine;
+use crate::timeline::Timeline;
+use crate::timeline::losses::Loss;
+use crate::trace::{Kind, Nanos, Phase, Source};
+
+#[derive(PartialEq, Debug)]
+pub enum Caveat {
+    Lost(Loss),
+    /// It is not the module's own, so it has no processes and no waits.
+    Imported(Source),
+    /// It has no initcalls from before the module loaded. If they were `logged`, the log has lost them.
+    EarlyBootUnseen {
+        loaded: Nanos,
+        logged: bool,
+    },
+}
+
+fn recorded(caveat: Caveat) -> Finding<Caveat> {
+    Finding::new(caveat, Certainty::Recorded, [])
+}
+
+/// The losses that may be in `phase`, or in any for `None`, and then what the trace's source cannot show.
+pub fn find(timeline: &Timeline, phase: Option<Phase>) -> Vec<Finding<Caveat>> {
+    let losses = timeline.losses.iter().filter(|loss| phase.is_none_or(|phase| loss.is_in(phase)));
+    losses.cloned().map(Caveat::Lost).chain(timeline.identity.source.map(Caveat::Imported)).map(recorded).collect()
+}
+
+pub fn early_boot(timeline: &Timeline) -> Option<Finding<Caveat>> {
+    let loaded = timeline.loaded?;
+    let is_seen = timeline.spans.iter().any(|span| span.kind == Kind::Initcall && span.end <= loaded);
+    let logged = timeline.identity.command_line.as_ref().is_some_and(|line| CommandLine(line).logs_initcalls());
+    (!is_seen).then(|| recorded(Caveat::EarlyBootUnseen { loaded, logged }))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::analysis::fixtures::{Boot, timeline_of};
+
+    #[test]
+    fn a_loss_is_a_caveat_only_for_its_own_phase() {
+        let timeline = timeline_of(Boot::new().end_boot(200).text().replacen("dropped=0", "dropped=5", 1));
+        let count = |phase| find(&timeline, phase).len();
+        assert_eq!([count(Some(Phase::Boot)), count(Some(Phase::Shutdown)), count(None)], [1, 0, 1]);
+    }
+
+    #[test]
+    fn the_early_boot_is_unseen_until_it_has_an_initcall_whatever_was_asked() {
+        let caveat = |boot: &Boot, line| {
+            let text = boot.text().replacen("info ", &format!("info command_line=\"{line}\" "), 1);
+            early_boot(&timeline_of(text)).map(|found| found.what)
+        };
+        let unseen = |logged| Some(Caveat::EarlyBootUnseen { loaded: 100_000_000, logged });
+        assert_eq!(caveat(&Boot::new(), "initcall-debug"), unseen(true));
+        assert_eq!(caveat(&Boot::new(), "boottrace.probes=initcall_debug"), unseen(false));
+        assert_eq!(caveat(Boot::new().span(1, [10, 20], "initcall function=f"), ""), None);
+    }
+}

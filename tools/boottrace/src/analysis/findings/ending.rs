@@ -1,0 +1,119 @@
+//! How a boot ended, and what was in progress then.
+
+use super::finding::{Certainty, Evidence, Finding};
+use super::stuck::{self, Stuck};
+use crate::timeline::Timeline;
+use crate::trace::record::{Action, Stage};
+use crate::trace::{MILLISECOND, Nanos};
+
+#[derive(Clone, PartialEq, Debug)]
+pub enum How {
+    Clean {
+        action: Option<Action>,
+        length: Nanos,
+    },
+    Panic {
+        when: When,
+        message: String,
+    },
+    EmergencyRestart(When),
+    /// It stopped without a word: a hang and a reset, a watchdog, or a loss of power.
+    Reset(When),
+    /// An imported trace stops before the machine did.
+    CaptureStops(When),
+    /// The trace was saved this long into a shutdown, and nothing kept the rest.
+    ShutdownBegan(Nanos),
+    Unrecorded,
+}
+
+#[derive(Clone, Copy, PartialEq, Debug)]
+pub enum When {
+    IntoBoot(Nanos),
+    IntoShutdown(Nanos, Option<Action>),
+    /// After running for at least this long.
+    Running(Nanos),
+}
+
+pub struct Ending {
+    pub how: How,
+    /// Empty unless the machine stopped in the middle of something.
+    pub in_progress: Vec<Finding<Stuck>>,
+}
+
+pub fn find(timeline: &Timeline) -> Finding<Ending> {
+    let stages: Vec<_> =
+        timeline.markers.iter().enumerate().filter_map(|(index, marker)| Some((index, marker.stage()?))).collect();
+    let action = stages.iter().find_map(|stage| if let Stage::Began(action) = stage.1 { Some(action) } else { None });
+    let length = timeline
+        .final_shutdown()
+        .map(|shutdown| shutdown.length())
+        .filter(|&length| length > MILLISECOND || stages.len() > 1);
+    let when = match length {
+        Some(length) => When::IntoShutdown(length, action),
+        None if timeline.boot.is_some_and(|boot| !boot.complete) => When::IntoBoot(timeline.now),
+        None => When::Running(timeline.now),
+    };
+    let last = stages.last().filter(|(_, stage)| stage.is_last());
+    let (how, certainty) = match last.map(|last| last.1) {
+        Some(Stage::KernelStops) => (How::Clean { action, length: length.unwrap_or(0) }, Certainty::Recorded),
+        Some(Stage::EmergencyRestart) => (How::EmergencyRestart(when), Certainty::Recorded),
+        Some(Stage::Panic(message)) => (How::Panic { when, message: message.to_owned() }, Certainty::Recorded),
+        _ if timeline.identity.recovered => (How::Reset(when), Certainty::Inferred),
+        _ if timeline.identity.source.is_some() => (How::CaptureStops(when), Certainty::Unknown),
+        _ => (length.map_or(How::Unrecorded, How::ShutdownBegan), Certainty::Unknown),
+    };
+    let in_progress = match how {
+        How::Clean { .. } | How::ShutdownBegan(_) | How::Unrecorded => Vec::new(),
+        _ => stuck::in_progress(timeline),
+    };
+    let evidence = last.map_or(Evidence::SilenceFrom(timeline.now), |last| Evidence::Marker(last.0));
+    Finding::new(Ending { how, in_progress }, certainty, [evidence])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::analysis::fixtures::{Boot, timeline_of};
+
+    /// A poweroff with an unmount open 500 ms into it, when `last` happens.
+    fn ending(last: &str, info: &str) -> Finding<Ending> {
+        let mut boot = Boot::new();
+        boot.end_boot(200).shut_down(1000).at(1100, 1, "stage text=poweroff");
+        boot.span(1, [1200, 1500], "unmount path=/a unfinished=1").at(1500, 1, last);
+        find(&timeline_of(boot.text().replacen("info ", &format!("info {info} "), 1)))
+    }
+
+    const WHEN: When = When::IntoShutdown(500 * MILLISECOND, Some(Action::Poweroff));
+
+    #[test]
+    fn a_clean_ending_has_no_suspects() {
+        let Ending { how, in_progress } = ending("stage text=\"kernel stops\"", "").what;
+        assert_eq!(
+            (how, in_progress.len()),
+            (How::Clean { action: Some(Action::Poweroff), length: 500 * MILLISECOND }, 0)
+        );
+    }
+
+    #[test]
+    fn a_panic_is_recorded_with_all_of_its_message_and_what_was_open() {
+        let found = ending("stage text=\"panic: a, b; c\"", "");
+        assert_eq!(found.what.how, How::Panic { when: WHEN, message: "a, b; c".into() });
+        assert_eq!((found.certainty, &found.evidence[..]), (Certainty::Recorded, &[Evidence::Marker(1)][..]));
+        assert_eq!(&*found.what.in_progress[0].what.name, "/a");
+    }
+
+    #[test]
+    fn silence_is_a_reset_only_if_reserved_memory_would_have_kept_more() {
+        let (recovered, saved) = (ending("marker text=last", "recovered=1"), ending("marker text=last", ""));
+        assert_eq!((recovered.what.how, recovered.certainty), (How::Reset(WHEN), Certainty::Inferred));
+        assert_eq!(recovered.evidence, [Evidence::SilenceFrom(1500 * MILLISECOND)]);
+        assert_eq!((saved.what.how, saved.certainty), (How::ShutdownBegan(500 * MILLISECOND), Certainty::Unknown));
+    }
+
+    #[test]
+    fn a_soft_reboot_is_no_ending() {
+        let mut boot = Boot::new();
+        boot.end_boot(200).shut_down(1000).at(1100, 1, "init_exec path=/sbin/init").resume(1200);
+        assert_eq!(find(&boot.timeline()).what.how, How::Unrecorded);
+    }
+}

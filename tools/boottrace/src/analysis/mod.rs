@@ -1,0 +1,12 @@
+//! What a timeline means, as typed results. Nothing here words one.
+
+pub mod blame;
+pub mod budget;
+pub mod compare;
+pub mod critical_path;
+pub mod findings;
+#[cfg(test)]
+mod fixtures;
+pub mod history;
+pub mod profile;
+pub mod report;

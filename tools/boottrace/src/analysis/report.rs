@@ -1,0 +1,76 @@
+//! What is worth one screen about a boot.
+
+use super::blame::{self, Row};
+use super::critical_path::{CriticalPath, Step};
+use super::findings::Finding;
+use super::findings::caveats::{self, Caveat};
+use super::findings::ending::{self, Ending};
+use super::findings::problems::{self, Problem};
+use super::findings::stuck::{self, Stalled};
+use crate::timeline::{Identity, Timeline, Window};
+use crate::trace::{Kind, Nanos, Phase};
+use rustc_hash::FxHashSet;
+use std::cmp::Reverse;
+
+const STEPS: usize = 8;
+const SLOWEST: usize = 5;
+
+pub struct Report {
+    pub identity: Identity,
+    /// For a boot that is over.
+    pub ending: Option<Finding<Ending>>,
+    pub boot: Option<Section>,
+    pub shutdown: Option<Section>,
+    /// Whether `shutdown` is a restart of user space alone.
+    pub soft_reboot: bool,
+    pub stalls: Vec<Finding<Stalled>>,
+    pub caveats: Vec<Finding<Caveat>>,
+}
+
+impl Report {
+    pub fn new(timeline: &Timeline, is_over: bool) -> Self {
+        Self {
+            identity: timeline.identity.clone(),
+            ending: is_over.then(|| ending::find(timeline)),
+            boot: Section::new(timeline, Phase::Boot),
+            shutdown: Section::new(timeline, Phase::Shutdown),
+            soft_reboot: timeline.soft_reboot,
+            stalls: stuck::stalls(timeline),
+            caveats: caveats::find(timeline, None).into_iter().chain(caveats::early_boot(timeline)).collect(),
+        }
+    }
+}
+
+/// The boot or the shutdown.
+pub struct Section {
+    pub phase: Phase,
+    pub window: Window,
+    /// In time order.
+    pub parts: Vec<Row>,
+    /// The longest steps of the critical path.
+    pub steps: Vec<Step>,
+    pub unexplained: Nanos,
+    /// By their own time, and without the problems.
+    pub slowest: Vec<Row>,
+    pub problems: Vec<Finding<Problem>>,
+}
+
+impl Section {
+    pub fn new(timeline: &Timeline, phase: Phase) -> Option<Self> {
+        let (window, path) = (timeline.window(phase).ok()?, CriticalPath::of(timeline, phase).ok()?);
+        let (steps, mut slowest) = (path.longest(STEPS), blame::rows(timeline, phase, &path));
+        let problems = problems::find(timeline, &slowest);
+        let mut parts: Vec<_> =
+            slowest.iter().filter(|row| row.part.is_some_and(|part| !part.is_whole())).cloned().collect();
+        parts.sort_by_key(|row| row.start);
+
+        let troubled: FxHashSet<_> = problems.iter().map(|problem| problem.what.row.span).collect();
+        slowest.retain(|row| {
+            !(matches!(row.kind, Kind::Phase | Kind::Unit | Kind::Stage) || row.daemon || troubled.contains(&row.span))
+        });
+        slowest.sort_by_cached_key(|row| Reverse(row.own));
+        slowest.truncate(SLOWEST);
+        slowest.shrink_to_fit();
+        Some(Self { phase, window, parts, steps, unexplained: path.unexplained(), slowest, problems })
+    }
+}

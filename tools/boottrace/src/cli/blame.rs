@@ -1,0 +1,62 @@
+//! `blame`.
+
+use super::input::Input;
+use crate::analysis::blame;
+use crate::analysis::critical_path::CriticalPath;
+use crate::render::{self, caveats};
+use crate::trace::Kind;
+use anyhow::Result;
+use std::io::Write;
+
+const ROWS_SHOWN: usize = 30;
+
+#[derive(clap::Args)]
+pub struct Blame {
+    /// Show the shutdown, and not the boot
+    #[arg(long)]
+    shutdown: bool,
+    /// Show only these kinds of span
+    #[arg(short, long, value_delimiter = ',')]
+    kind: Vec<Kind>,
+    /// Show only what is on the critical path
+    #[arg(long)]
+    critical: bool,
+    /// Sort by self time: a span's time less that of the spans within it
+    #[arg(long = "self")]
+    by_self: bool,
+    /// Show every span, and the daemons too
+    #[arg(short, long)]
+    all: bool,
+    /// Show so many rows [default: 30; with --json, all]
+    #[arg(short = 'n', long, value_name = "N")]
+    top: Option<usize>,
+    /// Print an array of rows
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    input: Input,
+}
+
+impl Blame {
+    pub fn run(self, out: &mut dyn Write) -> Result<()> {
+        let timeline = self.input.timeline()?;
+        let phase = timeline.default_phase(self.shutdown);
+        let mut rows = blame::rows(&timeline, phase, &CriticalPath::of(&timeline, phase)?);
+        rows.retain(|row| {
+            let wanted = if self.kind.is_empty() { row.kind != Kind::Phase } else { self.kind.contains(&row.kind) };
+            wanted && (row.critical || !self.critical) && (self.all || !row.daemon || row.length > 0)
+        });
+        if self.by_self {
+            rows.sort_by_key(|row| std::cmp::Reverse(row.own));
+        }
+        let found = rows.len();
+        rows.truncate(self.top.unwrap_or(if self.all || self.json { found } else { ROWS_SHOWN }));
+
+        if self.json {
+            render::blame::write_json(out, &rows)?;
+        } else {
+            render::blame::write(out, &rows, found - rows.len())?;
+        }
+        Ok(caveats::write(out, caveats::sentences(&timeline, Some(phase)), self.json)?)
+    }
+}

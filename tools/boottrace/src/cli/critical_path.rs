@@ -1,0 +1,47 @@
+//! `critical-path`.
+
+use super::input::Input;
+use crate::analysis::critical_path::CriticalPath;
+use crate::render::errors::Refusal;
+use crate::render::{caveats, critical_path};
+use anyhow::Result;
+use std::io::Write;
+
+#[derive(clap::Args)]
+pub struct Path {
+    /// Follow the shutdown, and not the boot
+    #[arg(long)]
+    shutdown: bool,
+    /// End at this marker, or at the end of this span
+    #[arg(long, value_name = "EVENT")]
+    to: Option<String>,
+    /// Show every step in time order, rather than a total for each thing
+    #[arg(long)]
+    steps: bool,
+    /// Print an array of rows
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    input: Input,
+}
+
+impl Path {
+    pub fn run(self, out: &mut dyn Write) -> Result<()> {
+        let timeline = self.input.timeline()?;
+        let phase = timeline.default_phase(self.shutdown);
+        let path = match &self.to {
+            Some(event) => {
+                CriticalPath::to_event(&timeline, phase, event)?.ok_or_else(|| Refusal::NoSuchEvent(event.clone()))?
+            }
+            None => CriticalPath::of(&timeline, phase)?,
+        };
+        let total = path.end - path.start;
+        let rows = if self.steps { path.steps } else { path.summary() };
+        if self.json {
+            critical_path::write_json(out, &rows)?;
+        } else {
+            critical_path::write(out, &rows, total, self.steps)?;
+        }
+        Ok(caveats::write(out, caveats::sentences(&timeline, Some(phase)), self.json)?)
+    }
+}

@@ -1,0 +1,154 @@
+//! The steps of a critical path: as words, as a table, and as stacks of frames.
+
+use super::blame::stopping;
+use super::json::{self, Array};
+use super::text::{counted, duration, titled};
+use crate::analysis::critical_path::{Awaited, State, Step, Subject};
+use crate::timeline::Timeline;
+use crate::timeline::threads::Name;
+use crate::trace::{Kind, Nanos, milliseconds};
+use serde::Serialize;
+use std::io::{self, Write};
+
+/// Rows under this share of the path are summed into one.
+const SMALL_SHARE: f64 = 0.005;
+
+pub(super) fn name(step: &Step) -> Name {
+    match &step.subject {
+        Subject::Named(name) => name.clone(),
+        Subject::BeforeLoad(part) => format!("{}, before boottrace loaded", part.name()).into(),
+        Subject::OutsideInitcalls(part) => format!("{}, outside initcalls", part.name()).into(),
+        Subject::Unknown => "unexplained".into(),
+    }
+}
+
+fn awaited(awaited: &Awaited) -> String {
+    match awaited {
+        Awaited::Timer => "a timer".to_owned(),
+        Awaited::Sleep(function) => format!("a sleep in {function}"),
+        Awaited::ChildStart => "a child to start".to_owned(),
+        Awaited::Io => "I/O".to_owned(),
+        Awaited::Network => "the network".to_owned(),
+        Awaited::Rcu => "an RCU grace period".to_owned(),
+        Awaited::Interrupt(handler) => format!("interrupt {handler}"),
+        Awaited::Program(program) => program.to_string(),
+        Awaited::Kill(how) => stopping(how),
+    }
+}
+
+const NEVER_FINISHED: &str = "never finished";
+
+/// `ran`, `waited for a timer`. There is none where the trace does not say.
+pub(super) fn activity(step: &Step) -> Option<String> {
+    match &step.state {
+        State::Ran => Some("ran".to_owned()),
+        State::Queued => Some("queued for a CPU".to_owned()),
+        State::Waited(on) if step.kind == Kind::Stop => Some(awaited(on)),
+        State::Waited(on) => Some(format!("waited for {}", awaited(on))),
+        State::Untraced { unfinished } => unfinished.then(|| NEVER_FINISHED.to_owned()),
+        State::Unexplained => None,
+    }
+}
+
+pub(super) fn title(step: &Step) -> String {
+    titled(&name(step), step.unit.as_deref(), activity(step).as_deref())
+}
+
+#[derive(Serialize)]
+pub(super) struct Json<'a> {
+    name: Name,
+    kind: Kind,
+    ms: f64,
+    start_ms: f64,
+    state: &'static str,
+    on: Option<String>,
+    unit: Option<&'a str>,
+}
+
+pub(super) fn step_json(step: &Step) -> Json<'_> {
+    let (state, on) = match &step.state {
+        State::Ran => ("ran", None),
+        State::Queued => ("queued", None),
+        State::Waited(on) => ("waited", Some(awaited(on))),
+        State::Untraced { unfinished } => ("untraced", unfinished.then(|| NEVER_FINISHED.to_owned())),
+        State::Unexplained => ("unexplained", None),
+    };
+    Json {
+        name: name(step),
+        kind: step.kind,
+        ms: milliseconds(step.length),
+        start_ms: milliseconds(step.start),
+        state,
+        on,
+        unit: step.unit.as_deref(),
+    }
+}
+
+pub fn write_json(out: &mut dyn Write, rows: &[Step]) -> io::Result<()> {
+    json::write(out, &Array(rows.iter().map(step_json)))
+}
+
+/// Writes the rows of a path of length `total`. Small ones are summed, unless `every_row` is asked for.
+pub fn write(out: &mut dyn Write, rows: &[Step], total: Nanos, every_row: bool) -> io::Result<()> {
+    let is_shown =
+        |row: &&Step| every_row || row.state == State::Unexplained || row.length as f64 >= total as f64 * SMALL_SHARE;
+    let (shown, small): (Vec<_>, Vec<_>) = rows.iter().partition(is_shown);
+    writeln!(out, "{:>10} {:>10} {:>4}  {:<9} name", "from", "time", "", "kind")?;
+    for row in shown {
+        writeln!(out, "{:>10} {}", duration(row.start), line(row, total))?;
+    }
+    if !small.is_empty() {
+        let length = small.iter().map(|row| row.length).sum();
+        writeln!(
+            out,
+            "{:>21} {}  {:<9} {}",
+            duration(length),
+            share(length, total),
+            "",
+            counted(small.len(), "smaller step")
+        )?;
+    }
+    writeln!(out, "{:>21} total", duration(total))
+}
+
+fn share(length: Nanos, total: Nanos) -> String {
+    format!("{:>3.0}%", 100.0 * length as f64 / total.max(1) as f64)
+}
+
+pub(super) fn line(step: &Step, total: Nanos) -> String {
+    let kind = if step.state == State::Unexplained { "" } else { step.kind.label() };
+    format!("{:>10} {}  {kind:<9} {}", duration(step.length), share(step.length, total), title(step))
+}
+
+/// What a step is nested in, outermost first, and then the step itself.
+///
+/// As in TSLOG's charts, the thread that is waited for goes on top of the one that waits.
+pub(super) fn stack(timeline: &Timeline, step: &Step) -> Vec<Name> {
+    let names = |span| {
+        let spans = timeline.lineage(span).map(|id| &timeline.spans[id]);
+        let mut names: Vec<Name> =
+            spans
+                .map(|span| {
+                    if span.kind == Kind::Sleep { format!("sleep in {}", span.name).into() } else { span.name.clone() }
+                })
+                .collect();
+        names.reverse();
+        names
+    };
+    let mut stack = step.waiter().map_or_else(Vec::new, |thread| match names(step.waiter_span()) {
+        names if names.is_empty() => vec![timeline.threads.title(thread, step.start)],
+        names => names,
+    });
+    let mut own = names(step.span());
+    if let Some(thread) = step.thread().filter(|&thread| timeline.process_span(thread, step.start).is_none()) {
+        own.insert(0, timeline.threads.title(thread, step.start));
+    }
+    // Two processes share their ancestors.
+    let shared = stack.iter().zip(&own).take_while(|(waiter, own)| waiter == own).count();
+    stack.extend(own.drain(shared.min(own.len().saturating_sub(1))..));
+    let name = name(step);
+    if !stack.contains(&name) {
+        stack.push(name);
+    }
+    stack
+}

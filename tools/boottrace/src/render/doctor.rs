@@ -1,0 +1,232 @@
+//! What the doctor found, and the cure for each lack.
+
+use super::ending::RESERVATION;
+use super::json;
+use super::next_boot::rebuild_command;
+use crate::system::doctor::{Check, EarlyBoot, Initramfs, Kernel, Module, Reserved, Signature, Status, Units};
+use crate::system::machine::{BootLoader, Machine};
+use crate::trace::text::harmless;
+use serde::Serialize;
+use std::io::{self, Write};
+
+const INSTALL: &str = "install the boottrace package; or, in the source: make install";
+
+#[derive(Serialize)]
+pub struct Row {
+    pub cure: Option<String>,
+    pub detail: String,
+    pub name: &'static str,
+    pub status: Status,
+}
+
+/// What was found, and its cure.
+type Words = (String, Option<String>);
+
+fn fine(detail: impl Into<String>) -> Words {
+    (detail.into(), None)
+}
+
+fn lack(detail: impl Into<String>, cure: impl Into<String>) -> Words {
+    (detail.into(), Some(cure.into()))
+}
+
+pub fn row(machine: &Machine, check: &Check) -> Row {
+    let (release, loader) = (&machine.release, machine.boot_loader());
+    let (name, (detail, cure)) = match check {
+        Check::Kernel(found) => ("kernel", kernel(found, release)),
+        Check::Module(found) => ("module", module(found, release)),
+        Check::Signature(found) => ("signature", signature(found, release)),
+        Check::Initramfs(found) => ("initramfs", initramfs(found, release)),
+        Check::Units(found) => ("units", units(found)),
+        Check::Reserved(found) => ("reserved memory", reserved(found, loader)),
+        Check::EarlyBoot(found) => ("early boot", early_boot(found, loader)),
+    };
+    Row { cure, detail, name, status: check.status() }
+}
+
+pub fn write(out: &mut dyn Write, rows: &[Row], as_json: bool) -> io::Result<()> {
+    if as_json {
+        return json::write(out, &rows);
+    }
+    for Row { cure, detail, name, status } in rows {
+        let label = match status {
+            Status::Ok => "ok",
+            Status::Note => "note",
+            Status::Failed => "FAIL",
+        };
+        writeln!(out, "{label:<4} {name}: {}", harmless(detail))?;
+        cure.iter().try_for_each(|cure| writeln!(out, "     cure: {}", harmless(cure)))?;
+    }
+    Ok(())
+}
+
+fn kernel(found: &Kernel, release: &str) -> Words {
+    let rebuild = |options: &str| format!("rebuild the kernel with {options}");
+    match found {
+        Kernel::Fit => fine(format!("Linux {release} has Rust, kprobes and fprobes")),
+        Kernel::LockedDown => lack(
+            "the kernel is locked down for confidentiality, so drivers, mounts and devices are not traced",
+            "boot with lockdown=integrity",
+        ),
+        Kernel::NoFprobes => lack(
+            format!("Linux {release} has no fprobes, so drivers, mounts and devices are not traced"),
+            rebuild("CONFIG_FPROBE=y"),
+        ),
+        Kernel::NoSymbols => lack(format!("Linux {release} has no /proc/kallsyms"), rebuild("CONFIG_KALLSYMS=y")),
+        Kernel::Lacks { options, backported } => {
+            let options = options.iter().map(|option| format!("{option}=y")).collect::<Vec<_>>().join(" ");
+            let flavour = release.split_once('-').map_or("amd64", |split| split.1);
+            let install = format!(
+                "enable trixie-backports, then: apt install -t trixie-backports linux-image-{flavour} && reboot"
+            );
+            lack(
+                format!("Linux {release} was built without {options}"),
+                if *backported { install } else { rebuild(&options) },
+            )
+        }
+    }
+}
+
+fn module(found: &Module, release: &str) -> Words {
+    match found {
+        Module::Loaded => fine("boottrace.ko is loaded"),
+        Module::Off(name) => lack(
+            format!("boottrace.ko is loaded with {name}=0"),
+            format!("remove {name}=0 from the kernel's command line and /etc/modprobe.d, and reboot"),
+        ),
+        Module::NotInstalled { has_dkms } => {
+            let cure = if *has_dkms {
+                format!("apt install linux-headers-{release} && /usr/libexec/boottrace/dkms-build {release}")
+            } else {
+                format!("install boottrace-dkms or boottrace-module-{release}; or, in the source: make && make install")
+            };
+            lack(format!("boottrace.ko is not installed for Linux {release}"), cure)
+        }
+        Module::Blacklisted(list) => lack(
+            "the kernel's command line keeps boottrace.ko from loading",
+            format!("remove boottrace from {list}= in the boot loader, and reboot"),
+        ),
+        Module::NotLoaded(file) => lack(
+            format!("{} is installed, but not loaded", file.display()),
+            "reboot; if it is still not loaded, `modprobe boottrace; dmesg | tail` gives the reason",
+        ),
+    }
+}
+
+fn signature(found: &Signature, release: &str) -> Words {
+    match found {
+        Signature::NotAsked => fine("this kernel does not ask for one"),
+        Signature::Accepted => fine("the kernel asks for one, and accepted the module's"),
+        Signature::NoModule => {
+            lack("the kernel loads only signed modules", "install boottrace-dkms, which signs what it builds")
+        }
+        Signature::Missing(file) => lack(
+            "the kernel loads only signed modules, and boottrace.ko is not signed",
+            format!(
+                "/lib/modules/{}/build/scripts/sign-file sha256 KEY CERTIFICATE {} && mokutil --import CERTIFICATE; \
+                 secure-boot.rst in the manual shows how to make both",
+                release,
+                file.display()
+            ),
+        ),
+        Signature::NotAccepted { signer, by_dkms } => {
+            let certificate = if *by_dkms { "/var/lib/dkms/mok.pub" } else { "CERTIFICATE" };
+            lack(
+                format!("boottrace.ko is signed by \"{signer}\", but the kernel has not accepted it"),
+                format!("mokutil --import {certificate} && reboot; then choose \"Enroll MOK\""),
+            )
+        }
+    }
+}
+
+fn initramfs(found: &Initramfs, release: &str) -> Words {
+    let rebuild = |generator| rebuild_command(generator, Some(release));
+    match found {
+        Initramfs::Loads { image } => fine(format!("{image} loads the module")),
+        Initramfs::Absent => lack(
+            "there is no initramfs from initramfs-tools or dracut to check",
+            "make `modprobe boottrace` the first thing that init runs",
+        ),
+        Initramfs::Unreadable { image, generator } => {
+            lack(format!("{} could not read {image}", generator.lister()), "run `boottrace doctor` as root")
+        }
+        Initramfs::NoHook(generator) => lack(
+            "the hook that puts the module in the initramfs is not installed",
+            format!("{INSTALL} && {}", rebuild(*generator)),
+        ),
+        Initramfs::NoLoader { image, generator } => {
+            lack(format!("{image} has the module, but nothing that loads it"), rebuild(*generator) + " && reboot")
+        }
+        Initramfs::NoModule { image, generator } => {
+            lack(format!("{image} does not have the module"), rebuild(*generator) + " && reboot")
+        }
+    }
+}
+
+fn units(found: &Units) -> Words {
+    let systemctl = |state, verb, units: &[&str]| {
+        lack(format!("{state}: {}", units.join(" ")), format!("systemctl {verb} {}", units.join(" ")))
+    };
+    match found {
+        Units::Enabled => fine("all five are enabled"),
+        Units::OtherInit { marks_end: true } => fine("init is not systemd, and it marks the end of the boot"),
+        Units::OtherInit { marks_end: false } => lack(
+            "init is not systemd, and nothing has marked the end of the boot",
+            "run `boottrace mark --run init:done` last at start-up, and at shutdown \
+             `boottrace mark --shutdown init:stop` first and `boottrace save` last",
+        ),
+        Units::NotInstalled(units) => lack(format!("not installed: {}", units.join(" ")), INSTALL),
+        Units::Masked(units) => systemctl("masked", "unmask", units),
+        Units::NotEnabled(units) => systemctl("not enabled", "enable", units),
+    }
+}
+
+fn reserved(found: &Reserved, loader: Option<BootLoader>) -> Words {
+    match found {
+        Reserved::Asked => fine("it is on the kernel's command line"),
+        Reserved::KeptLastBoot => fine("it kept the last boot"),
+        Reserved::NotAsked => lack(
+            "there is none, so a hang, a panic and the kernel's part of a shutdown are lost at the reset",
+            how_to_add(loader, "memory", RESERVATION),
+        ),
+        Reserved::NotGranted => lack(
+            "the kernel did not reserve what its command line asks for, or that is under 1 MiB",
+            format!("change the option to {RESERVATION}, and reboot"),
+        ),
+        Reserved::KeptNothing { why, may_move } => {
+            let cure = if *may_move {
+                format!("if a warm reboot does not help: {}", how_to_add(loader, "place", "nokaslr"))
+            } else {
+                "reboot; if that does not help, the firmware wipes RAM".to_owned()
+            };
+            lack(format!("nothing recovered: {}", why.reason), cure)
+        }
+    }
+}
+
+fn early_boot(found: &EarlyBoot, loader: Option<BootLoader>) -> Words {
+    match found {
+        EarlyBoot::Logged => fine("the initcalls before the module are logged"),
+        EarlyBoot::TraceEvents => fine("the initcalls before the module are kept as trace events"),
+        EarlyBoot::Unseen => lack(
+            "the kernel's time before the module loads is one unexplained span",
+            how_to_add(loader, "early", "initcall_debug log_buf_len=4M"),
+        ),
+        EarlyBoot::LogMayOverflow => {
+            lack("initcall_debug can overflow the kernel log", how_to_add(loader, "log", "log_buf_len=4M"))
+        }
+    }
+}
+
+/// How to add `options` to the kernel's command line. `topic` names the file for them.
+fn how_to_add(loader: Option<BootLoader>, topic: &str, options: &str) -> String {
+    match loader {
+        Some(BootLoader::Grub) => format!(
+            "echo 'GRUB_CMDLINE_LINUX=\"$GRUB_CMDLINE_LINUX {options}\"' >/etc/default/grub.d/boottrace-{topic}.cfg \
+             && update-grub && reboot"
+        ),
+        Some(BootLoader::Grubby) => format!("grubby --update-kernel=ALL --args='{options}' && reboot"),
+        Some(BootLoader::RaspberryPi) => format!("sed -i '1s/$/ {options}/' /boot/firmware/cmdline.txt && reboot"),
+        None => format!("add `{options}` to the kernel's command line in the boot loader, and reboot"),
+    }
+}

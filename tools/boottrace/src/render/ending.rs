@@ -1,0 +1,90 @@
+//! How a boot ended, in words.
+
+use super::stuck;
+use super::text::duration;
+use crate::analysis::findings::ending::{Ending, How, When};
+use crate::trace::record::Action;
+use serde::Serialize;
+use std::io::{self, Write};
+
+/// The option that keeps a trace through a reset.
+pub const RESERVATION: &str = "reserve_mem=4M:32M:boottrace";
+
+fn action(action: Option<Action>) -> &'static str {
+    action.map_or("shutdown", Action::label)
+}
+
+fn moment(when: When) -> String {
+    match when {
+        When::IntoShutdown(length, asked) => format!("{} into its {}", duration(length), action(asked)),
+        When::IntoBoot(length) => format!("{} into its boot", duration(length)),
+        When::Running(length) => format!("after running for at least {}", duration(length)),
+    }
+}
+
+/// What it ended in, or else what is known.
+fn event(how: &How) -> String {
+    match how {
+        How::Clean { action: asked, .. } => format!("a clean {}", action(*asked)),
+        How::Panic { when, message } => format!("a kernel panic {}: {message}", moment(*when)),
+        How::EmergencyRestart(when) => format!("an emergency restart {}", moment(*when)),
+        How::Reset(when) => format!("a hang or a reset {}", moment(*when)),
+        How::ShutdownBegan(_) => "a shutdown".to_owned(),
+        How::CaptureStops(when) => format!("the capture stops {}", moment(*when)),
+        How::Unrecorded => "no shutdown was recorded".to_owned(),
+    }
+}
+
+/// The words after "it ended in", if it is known to have ended in something.
+pub fn ended_in(how: &How) -> Option<String> {
+    (!matches!(how, How::CaptureStops(_) | How::Unrecorded)).then(|| event(how))
+}
+
+/// The event, with its length.
+pub fn brief(how: &How) -> String {
+    match how {
+        How::Clean { length, .. } => format!("{}, which took {}", event(how), duration(*length)),
+        How::ShutdownBegan(length) => format!("{}, traced for {}", event(how), duration(*length)),
+        _ => event(how),
+    }
+}
+
+/// The same, with how to see more next time.
+fn summary(how: &How) -> String {
+    match how {
+        How::ShutdownBegan(_) => format!("{}; {RESERVATION} would keep the rest", brief(how)),
+        How::Unrecorded => format!("{}; {RESERVATION} would keep a crash", brief(how)),
+        _ => brief(how),
+    }
+}
+
+/// `frames` is how much of the likeliest culprit's stack to show.
+pub fn write(out: &mut dyn Write, subject: &str, ending: &Ending, frames: usize) -> io::Result<()> {
+    let link = if ended_in(&ending.how).is_some() { " in" } else { ":" };
+    writeln!(out, "{subject} ended{link} {}.", summary(&ending.how))?;
+    for (index, open) in ending.in_progress.iter().take(3).enumerate() {
+        writeln!(out, "  In progress for {}", stuck::line(&open.what, None))?;
+        for frame in open.stack().iter().take(if index == 0 { frames } else { 0 }) {
+            writeln!(out, "      at {frame}")?;
+        }
+    }
+    Ok(())
+}
+
+#[derive(Serialize)]
+pub struct Json<'a> {
+    how: &'static str,
+    summary: String,
+    in_progress: Vec<stuck::Json<'a>>,
+}
+
+pub fn json(ending: &Ending) -> Json<'_> {
+    let how = match ending.how {
+        How::Clean { .. } => "clean",
+        How::Panic { .. } => "panic",
+        How::EmergencyRestart(_) => "emergency_restart",
+        How::Reset(_) => "reset",
+        How::CaptureStops(_) | How::ShutdownBegan(_) | How::Unrecorded => "unknown",
+    };
+    Json { how, summary: summary(&ending.how), in_progress: ending.in_progress.iter().map(stuck::json).collect() }
+}

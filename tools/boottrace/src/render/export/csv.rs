@@ -1,0 +1,55 @@
+//! One row for each span.
+
+use crate::analysis::blame::all_spans;
+use crate::render::blame::worded;
+use crate::timeline::Timeline;
+use crate::trace::milliseconds;
+use std::io::{self, Write};
+
+/// Text that a spreadsheet will not take for a formula.
+fn cell(text: Option<&str>) -> String {
+    let text = text.unwrap_or_default();
+    format!(
+        "{}{text}",
+        if text.trim_start().starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']) { "'" } else { "" }
+    )
+}
+
+pub fn write(out: &mut dyn Write, timeline: &Timeline) -> io::Result<()> {
+    let mut table = csv::WriterBuilder::new().quote_style(csv::QuoteStyle::NonNumeric).from_writer(Vec::new());
+    table.write_record([
+        "phase",
+        "kind",
+        "name",
+        "start_ms",
+        "ms",
+        "self_ms",
+        "critical",
+        "unfinished",
+        "daemon",
+        "unit",
+        "pid",
+        "detail",
+    ])?;
+    for (phase, row) in all_spans(timeline) {
+        let [start, length, own] = [row.start, Some(row.length), Some(row.own)]
+            .map(|time| time.map(|time| format!("{:.3}", milliseconds(time))));
+        let (name, unit, detail) =
+            (cell(Some(&row.name)), cell(row.unit.as_deref()), cell(worded(&row).detail.as_deref()));
+        table.serialize((
+            phase,
+            row.kind,
+            name,
+            start,
+            length,
+            own,
+            row.critical,
+            row.unfinished,
+            row.daemon,
+            unit,
+            row.pid,
+            detail,
+        ))?;
+    }
+    out.write_all(&table.into_inner().map_err(|error| error.into_error())?)
+}

@@ -1,0 +1,53 @@
+//! The list of saved boots.
+
+use super::json::{self, Array};
+use super::text::duration;
+use super::{ending, errors, identity};
+use crate::analysis::history::Entry;
+use crate::trace::milliseconds;
+use serde::Serialize;
+use std::io::{self, Write};
+
+fn ending(entry: &Entry) -> String {
+    match &entry.outline {
+        Ok(outline) => outline.ending.as_ref().map_or("running".to_owned(), ending::brief),
+        Err(error) => errors::message(error),
+    }
+}
+
+pub fn write(out: &mut dyn Write, entries: &[Entry]) -> io::Result<()> {
+    writeln!(out, "{:>3} {:<8} {:<23} {:>10}  ending", "-b", "id", "booted", "boot")?;
+    for entry in entries {
+        let id = entry.identity.boot_id.as_deref().unwrap_or_default();
+        let date = identity::date(&entry.identity).unwrap_or_default();
+        let boot = entry.outline.as_ref().ok().and_then(|outline| outline.boot).map(duration).unwrap_or_default();
+        writeln!(out, "{:>3} {id:<8.8} {date:<23} {boot:>10}  {}", entry.offset, ending(entry))?;
+    }
+    Ok(())
+}
+
+#[derive(Serialize)]
+struct Json<'a> {
+    offset: isize,
+    #[serde(flatten)]
+    identity: identity::Json<'a>,
+    file: Option<String>,
+    boot_ms: Option<f64>,
+    shutdown_ms: Option<f64>,
+    ending: String,
+}
+
+pub fn write_json(out: &mut dyn Write, entries: &[Entry]) -> io::Result<()> {
+    let rows = entries.iter().map(|entry| {
+        let outline = entry.outline.as_ref().ok();
+        Json {
+            offset: entry.offset,
+            identity: identity::json(&entry.identity),
+            file: entry.file.as_ref().map(|file| file.display().to_string()),
+            boot_ms: outline.and_then(|outline| outline.boot).map(milliseconds),
+            shutdown_ms: outline.and_then(|outline| outline.shutdown).map(milliseconds),
+            ending: ending(entry),
+        }
+    });
+    json::write(out, &Array(rows))
+}

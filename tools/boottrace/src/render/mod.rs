@@ -1,0 +1,20 @@
+//! All that people and programs are shown: text, JSON, charts, exports and the words of errors.
+
+pub mod blame;
+pub mod caveats;
+pub mod chart;
+pub mod check;
+pub mod compare;
+pub mod critical_path;
+pub mod doctor;
+mod ending;
+pub mod errors;
+pub mod export;
+pub mod history;
+mod identity;
+pub mod json;
+pub mod next_boot;
+pub mod report;
+mod stuck;
+mod text;
+pub mod tracers;

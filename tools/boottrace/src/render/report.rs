@@ -1,0 +1,207 @@
+//! The report: where the time went, on one screen or as one object.
+
+use super::blame::{Worded, worded};
+use super::caveats::{self, LossJson};
+use super::critical_path::{self, line};
+use super::text::duration;
+use super::{ending, errors, identity, json, stuck};
+use crate::analysis::critical_path::State;
+use crate::analysis::findings::caveats::Caveat;
+use crate::analysis::findings::ending::How;
+use crate::analysis::findings::problems::Problem;
+use crate::analysis::findings::{Evidence, Finding};
+use crate::analysis::history::{self, LastBoot};
+use crate::analysis::report::{Report, Section};
+use crate::timeline::Identity;
+use crate::trace::{Phase, milliseconds};
+use serde::Serialize;
+use std::io::{self, Write};
+
+const ROWS_SHOWN: usize = 5;
+
+/// What is known of the boot before the running one. Its error is only a note in this boot's report.
+pub type Last = Result<Option<LastBoot>, history::Error>;
+
+fn problem(finding: &Finding<Problem>) -> Worded<'_> {
+    let mut problem = worded(&finding.what.row);
+    if finding.evidence.iter().any(|evidence| matches!(evidence, Evidence::OtherFirmware(_))) {
+        problem.detail = problem.detail.map(|detail| format!("{detail}; the device got another file"));
+    }
+    problem
+}
+
+fn last_boot_note(last: &Last) -> Option<String> {
+    last.as_ref().err().map(|error| format!("Last boot: {}.", errors::message(error)))
+}
+
+pub fn write(out: &mut dyn Write, report: &Report, last: &Last) -> io::Result<()> {
+    if let Ok(Some(last)) = last {
+        write_last_boot(out, last)?;
+    }
+    if let Some(ending) = &report.ending {
+        ending::write(out, "This boot", &ending.what, 8)?;
+        writeln!(out)?;
+    }
+    writeln!(out, "{}", headline(&report.identity))?;
+
+    let room = if report.boot.is_some() && report.shutdown.is_some() { 4 } else { 8 };
+    let crashed = report.ending.as_ref().is_some_and(|ending| !matches!(ending.what.how, How::Clean { .. }));
+    if let Some(shutdown) = report.shutdown.as_ref().filter(|shutdown| !(crashed && shutdown.slowest.is_empty())) {
+        write_section(out, shutdown, if report.soft_reboot { "Soft reboot" } else { "Shutdown" }, room)?;
+    }
+    if let Some(boot) = &report.boot {
+        write_section(out, boot, "Boot", room)?;
+    }
+    for (index, stall) in report.stalls.iter().take(3).enumerate() {
+        let place = stall.stack().iter().take(4).cloned().collect::<Vec<_>>().join(" < ");
+        writeln!(
+            out,
+            "{}Stalled for {}",
+            if index == 0 { "\n" } else { "" },
+            stuck::line(&stall.what.stuck, Some(&place))
+        )?;
+    }
+    caveats::write(out, report.caveats.iter().map(caveats::sentence).chain(last_boot_note(last)).collect(), false)
+}
+
+fn write_last_boot(out: &mut dyn Write, LastBoot { identity, ending, slowest }: &LastBoot) -> io::Result<()> {
+    let date = identity::date(identity).map(|date| format!(" (of {date})")).unwrap_or_default();
+    ending::write(out, &format!("The last boot on record{date}"), &ending.what, 0)?;
+    if let Some(row) = slowest.as_ref().filter(|_| ending.what.in_progress.is_empty()) {
+        writeln!(out, "  Slowest, at {}: {} {}", duration(row.length), row.kind.label(), worded(row).title())?;
+    }
+    writeln!(out, "  `boottrace -b -1` has more.\n")
+}
+
+fn headline(identity: &Identity) -> String {
+    let parts = [
+        identity::kernel(identity),
+        identity::date(identity).map(|date| format!("booted {date}")),
+        identity.boot_id.as_ref().map(|id| format!("id {id:.8}")),
+    ];
+    let parts: Vec<_> = parts.into_iter().flatten().collect();
+    if parts.is_empty() {
+        format!("From {}", identity.source.map_or("a trace", identity::source))
+    } else {
+        parts.join(", ")
+    }
+}
+
+/// `room` is how many steps of the path to show.
+fn write_section(out: &mut dyn Write, section: &Section, heading: &str, room: usize) -> io::Result<()> {
+    let (length, is_traced) = (section.window.length(), section.window.traced_from.is_some());
+    let parts = match &section.parts[..] {
+        [] => String::new(),
+        [only] => format!(", all {}", only.name),
+        parts => {
+            let parts: Vec<_> = parts.iter().map(|row| format!("{} {}", row.name, duration(row.length))).collect();
+            format!(" = {}", parts.join(" + "))
+        }
+    };
+    writeln!(out, "\n{heading}: {}{}{parts}", duration(length), if section.window.complete { "" } else { " so far" })?;
+    if is_traced {
+        writeln!(out, "  The longest steps of the critical path:")?;
+        let unexplained = section.steps.iter().skip(room).filter(|step| step.state == State::Unexplained);
+        for step in section.steps.iter().take(room).chain(unexplained) {
+            writeln!(out, "{}", line(step, length))?;
+        }
+    }
+    let slowest = match (is_traced, section.phase) {
+        (false, _) => ROWS_SHOWN,
+        (true, Phase::Shutdown) => 3,
+        (true, _) => 0,
+    };
+    write_rows(out, "The slowest things", section.slowest.iter().take(slowest).map(worded))?;
+    write_rows(out, "Problems", section.problems.iter().map(problem))
+}
+
+fn write_rows<'a>(
+    out: &mut dyn Write,
+    heading: &str,
+    rows: impl ExactSizeIterator<Item = Worded<'a>>,
+) -> io::Result<()> {
+    let count = rows.len();
+    if count > 0 {
+        writeln!(out, "  {heading}:")?;
+    }
+    for worded in rows.take(ROWS_SHOWN) {
+        writeln!(out, "{:>10}       {:<9} {}", duration(worded.row.length), worded.row.kind.label(), worded.title())?;
+    }
+    if count > ROWS_SHOWN {
+        writeln!(out, "{:>16} and {} more, which --json lists", "", count - ROWS_SHOWN)?;
+    }
+    Ok(())
+}
+
+#[derive(Serialize)]
+struct SectionJson<'a> {
+    ms: f64,
+    complete: bool,
+    phases: Vec<Worded<'a>>,
+    critical_path: Vec<critical_path::Json<'a>>,
+    unexplained_ms: f64,
+    slowest: Vec<Worded<'a>>,
+    problems: Vec<Worded<'a>>,
+}
+
+fn section_json(section: &Section) -> SectionJson<'_> {
+    SectionJson {
+        ms: milliseconds(section.window.length()),
+        complete: section.window.complete,
+        phases: section.parts.iter().map(worded).collect(),
+        critical_path: section.steps.iter().map(critical_path::step_json).collect(),
+        unexplained_ms: milliseconds(section.unexplained),
+        slowest: section.slowest.iter().map(worded).collect(),
+        problems: section.problems.iter().map(problem).collect(),
+    }
+}
+
+#[derive(Serialize)]
+struct LastBootJson<'a> {
+    #[serde(flatten)]
+    identity: identity::Json<'a>,
+    ending: ending::Json<'a>,
+    slowest: Option<Worded<'a>>,
+}
+
+#[derive(Serialize)]
+struct Json<'a> {
+    #[serde(flatten)]
+    identity: identity::Json<'a>,
+    last_boot: Option<LastBootJson<'a>>,
+    ending: Option<ending::Json<'a>>,
+    boot: Option<SectionJson<'a>>,
+    shutdown: Option<SectionJson<'a>>,
+    soft_reboot: bool,
+    stalls: Vec<stuck::StallJson<'a>>,
+    losses: Vec<LossJson>,
+    notes: Vec<String>,
+}
+
+pub fn write_json(out: &mut dyn Write, report: &Report, last: &Last) -> io::Result<()> {
+    let (mut losses, mut notes) = (Vec::new(), Vec::new());
+    for caveat in &report.caveats {
+        match &caveat.what {
+            Caveat::Lost(loss) => losses.push(caveats::loss_json(loss)),
+            _ => notes.push(caveats::sentence(caveat)),
+        }
+    }
+    notes.extend(last_boot_note(last));
+    let last_boot = last.iter().flatten().next().map(|last| LastBootJson {
+        identity: identity::json(&last.identity),
+        ending: ending::json(&last.ending.what),
+        slowest: last.slowest.as_ref().map(worded),
+    });
+    let report = Json {
+        identity: identity::json(&report.identity),
+        last_boot,
+        ending: report.ending.as_ref().map(|ending| ending::json(&ending.what)),
+        boot: report.boot.as_ref().map(section_json),
+        shutdown: report.shutdown.as_ref().map(section_json),
+        soft_reboot: report.soft_reboot,
+        stalls: report.stalls.iter().map(stuck::stall_json).collect(),
+        losses,
+        notes,
+    };
+    json::write(out, &report)
+}

@@ -1,0 +1,35 @@
+//! Times, counts and names, as reports show them.
+
+use crate::trace::{Nanos, milliseconds};
+
+/// `1.234 s`, `12 ms` or `0.3 ms`.
+pub fn duration(time: Nanos) -> String {
+    match milliseconds(time) {
+        ms if ms >= 999.5 => format!("{:.3} s", ms / 1000.0),
+        ms if ms >= 9.95 => format!("{ms:.0} ms"),
+        ms => format!("{ms:.1} ms"),
+    }
+}
+
+/// `1 boot`, `2 boots`.
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// What a negative result from the kernel means.
+pub fn errno(result: i64) -> String {
+    let message = std::io::Error::from_raw_os_error(result.unsigned_abs().min(4096) as i32).to_string();
+    format!("error {result}, {}", message.split(" (os error").next().unwrap_or_default())
+}
+
+pub fn signal_name(signal: u64) -> String {
+    let name = i32::try_from(signal).ok().and_then(signal_hook::low_level::signal_name);
+    name.map_or_else(|| format!("signal {signal}"), str::to_owned)
+}
+
+/// `name [unit]: detail`, without the parts that are missing or would repeat.
+pub fn titled(name: &str, unit: Option<&str>, detail: Option<&str>) -> String {
+    let unit = unit.filter(|&unit| !name.contains(unit)).map(|unit| format!(" [{unit}]"));
+    let detail = detail.filter(|detail| !detail.is_empty()).map(|detail| format!(": {detail}"));
+    format!("{name}{}{}", unit.unwrap_or_default(), detail.unwrap_or_default())
+}

@@ -1,0 +1,118 @@
+//! What each check can find, and how grave that is.
+
+use crate::system::initramfs::Generator;
+use crate::trace::NothingRecovered;
+use serde::Serialize;
+use std::path::PathBuf;
+
+#[derive(Clone, Copy, PartialEq, Debug, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Status {
+    Ok,
+    /// Something optional is missing, or could not be checked.
+    Note,
+    Failed,
+}
+
+pub enum Check {
+    Kernel(Kernel),
+    Module(Module),
+    Signature(Signature),
+    Initramfs(Initramfs),
+    Units(Units),
+    Reserved(Reserved),
+    EarlyBoot(EarlyBoot),
+}
+
+pub enum Kernel {
+    Fit,
+    LockedDown,
+    NoFprobes,
+    NoSymbols,
+    /// `backported` is whether the distribution offers a kernel that has the options.
+    Lacks {
+        options: Vec<&'static str>,
+        backported: bool,
+    },
+}
+
+pub enum Module {
+    Loaded,
+    /// This parameter is 0.
+    Off(&'static str),
+    NotInstalled {
+        has_dkms: bool,
+    },
+    /// This list on the kernel's command line names it.
+    Blacklisted(&'static str),
+    NotLoaded(PathBuf),
+}
+
+pub enum Signature {
+    NotAsked,
+    Accepted,
+    NoModule,
+    Missing(PathBuf),
+    NotAccepted { signer: String, by_dkms: bool },
+}
+
+pub enum Initramfs {
+    Loads { image: String },
+    Absent,
+    Unreadable { image: String, generator: Generator },
+    NoHook(Generator),
+    NoLoader { image: String, generator: Generator },
+    NoModule { image: String, generator: Generator },
+}
+
+pub enum Units {
+    Enabled,
+    /// Init is not systemd.
+    OtherInit {
+        marks_end: bool,
+    },
+    NotInstalled(Vec<&'static str>),
+    Masked(Vec<&'static str>),
+    NotEnabled(Vec<&'static str>),
+}
+
+pub enum Reserved {
+    /// The command line asks for it, and the module is not there to say more.
+    Asked,
+    KeptLastBoot,
+    NotAsked,
+    NotGranted,
+    /// `may_move` is whether KASLR can put it elsewhere in each boot.
+    KeptNothing {
+        why: NothingRecovered,
+        may_move: bool,
+    },
+}
+
+pub enum EarlyBoot {
+    Logged,
+    TraceEvents,
+    Unseen,
+    LogMayOverflow,
+}
+
+impl Check {
+    pub fn status(&self) -> Status {
+        match self {
+            Self::Kernel(Kernel::Fit)
+            | Self::Module(Module::Loaded)
+            | Self::Signature(Signature::NotAsked | Signature::Accepted)
+            | Self::Initramfs(Initramfs::Loads { .. })
+            | Self::Units(Units::Enabled | Units::OtherInit { marks_end: true })
+            | Self::Reserved(Reserved::Asked | Reserved::KeptLastBoot)
+            | Self::EarlyBoot(EarlyBoot::Logged | EarlyBoot::TraceEvents) => Status::Ok,
+            Self::Kernel(Kernel::LockedDown | Kernel::NoFprobes)
+            | Self::Signature(Signature::NoModule)
+            | Self::Initramfs(Initramfs::Absent | Initramfs::Unreadable { .. })
+            | Self::Units(Units::OtherInit { marks_end: false })
+            | Self::Reserved(Reserved::NotAsked | Reserved::KeptNothing { .. })
+            | Self::EarlyBoot(_) => Status::Note,
+            _ => Status::Failed,
+        }
+    }
+}

@@ -1,0 +1,64 @@
+//! Whether a loaded module gets to see, and to keep, all that it can.
+
+use super::diagnosis::{EarlyBoot, Reserved, Units};
+use crate::system::machine::Machine;
+use crate::trace::{NothingRecovered, Obstacle, Phase};
+use std::path::Path;
+
+/// Each unit, and the target that starts it.
+const UNITS: [(&str, &str); 5] = [
+    ("boottrace-run.service", "default.target"),
+    ("boottrace-save.service", "default.target"),
+    ("boottrace-shutdown.service", "shutdown.target"),
+    ("boottrace-save-services.service", "sysinit.target"),
+    ("boottrace-save-final.service", "final.target"),
+];
+/// In systemd's order of precedence.
+const UNIT_DIRECTORIES: [&str; 4] =
+    ["/etc/systemd/system", "/run/systemd/system", "/usr/local/lib/systemd/system", "/usr/lib/systemd/system"];
+
+pub(super) fn units(machine: &Machine) -> Units {
+    if !machine.has("/run/systemd/system") {
+        let phase = Phase::named(machine.text("/sys/kernel/boottrace/phase").trim());
+        return Units::OtherInit { marks_end: phase > Some(Phase::Boot) };
+    }
+    let find = |name: &str| {
+        let mut paths = UNIT_DIRECTORIES.iter().map(|directory| machine.path(directory).join(name));
+        paths.find(|path| path.symlink_metadata().is_ok())
+    };
+    let is_masked =
+        |unit: &str| find(unit).and_then(|path| path.read_link().ok()).is_some_and(|to| to == Path::new("/dev/null"));
+    let those = |test: &dyn Fn(&str, &str) -> bool| {
+        let names: Vec<_> = UNITS.iter().filter(|(unit, target)| test(unit, target)).map(|unit| unit.0).collect();
+        Some(names).filter(|names| !names.is_empty())
+    };
+    (those(&|unit, _| find(unit).is_none()).map(Units::NotInstalled))
+        .or_else(|| those(&|unit, _| is_masked(unit)).map(Units::Masked))
+        .or_else(|| those(&|unit, target| find(&format!("{target}.wants/{unit}")).is_none()).map(Units::NotEnabled))
+        .unwrap_or(Units::Enabled)
+}
+
+pub(super) fn reserved_memory(machine: &Machine) -> Reserved {
+    if !machine.command_line().values("reserve_mem").any(|value| value.ends_with(":boottrace")) {
+        return Reserved::NotAsked;
+    }
+    match machine.text("/proc/boottrace/previous").lines().nth(1).map(NothingRecovered::parse) {
+        None => Reserved::Asked,
+        Some(None) => Reserved::KeptLastBoot,
+        Some(Some(why)) if why.obstacle != Obstacle::NoTrace => Reserved::NotGranted,
+        Some(Some(why)) => Reserved::KeptNothing { why, may_move: !machine.command_line().has("nokaslr") },
+    }
+}
+
+pub(super) fn early_boot(machine: &Machine) -> EarlyBoot {
+    let command_line = machine.command_line();
+    if command_line.values("trace_event").any(|events| events.contains("initcall")) {
+        EarlyBoot::TraceEvents
+    } else if !command_line.logs_initcalls() {
+        EarlyBoot::Unseen
+    } else if !command_line.has("log_buf_len") {
+        EarlyBoot::LogMayOverflow
+    } else {
+        EarlyBoot::Logged
+    }
+}

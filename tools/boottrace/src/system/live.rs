@@ -1,0 +1,81 @@
+//! The running system: the module's files, and what the kernel kept from before the module loaded.
+
+use super::command_line::CommandLine;
+use super::error::{Error, Result};
+use super::files::read_trace;
+use super::module::{self, REPORTS};
+use super::{knobs, redact};
+use crate::import::{Importer, Kmsg, TraceEvents, read_text};
+use crate::trace::{EventKind, Info, Record, Trace};
+use std::fs;
+use std::io::{self, BufRead, BufReader};
+use std::path::Path;
+use std::time::SystemTime;
+
+/// This boot's id, as the journal writes it.
+pub fn boot_id() -> Result<String> {
+    let path = "/proc/sys/kernel/random/boot_id";
+    Ok(fs::read_to_string(path).map_err(|error| Error::Io(error).at(path))?.trim().replace('-', ""))
+}
+
+/// What is known of this boot without the module.
+pub fn identity() -> Result<Trace> {
+    let mut trace = Trace::default();
+    describe(&mut trace)?;
+    Ok(trace)
+}
+
+fn describe(trace: &mut Trace) -> Result<()> {
+    let uptime: f64 =
+        fs::read_to_string("/proc/uptime")?.split(' ').next().unwrap_or_default().parse().map_err(io::Error::other)?;
+    let now = SystemTime::now().duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
+    trace.set_info(Info::BootId, boot_id()?);
+    trace.set_info(Info::Date, now.as_secs().saturating_sub(uptime as u64));
+    trace.set_info(Info::Kernel, fs::read_to_string("/proc/sys/kernel/osrelease")?.trim());
+    trace.set_info(Info::CommandLine, redact::command_line(&read_text("/proc/cmdline".as_ref())?));
+    Ok(())
+}
+
+pub fn trace() -> Result<Trace> {
+    module::require()?;
+    let mut trace = read_trace(&Path::new(REPORTS).join("events"), None)?;
+    describe(&mut trace)?;
+    add_early_events(&mut trace);
+    Ok(trace)
+}
+
+/// What the last boot left in reserved memory, or the reason why there is nothing.
+pub fn previous() -> Result<Option<Trace>> {
+    module::is_loaded().then(|| read_trace(&Path::new(REPORTS).join("previous"), None)).transpose()
+}
+
+/// Adds the initcalls and probes from before the module loaded, if the boot was asked to log them.
+fn add_early_events(trace: &mut Trace) {
+    let Some(loaded) = trace.of_kind(EventKind::Load).next().map(|event| event.time) else {
+        return;
+    };
+    let offset = trace.info(Info::LogClockOffset).and_then(|offset| offset.parse().ok()).unwrap_or(0);
+    // A source that cannot be read leaves that time as one span, and the report says so.
+    let early = early_boot(CommandLine(&trace.info(Info::CommandLine).unwrap_or_default())).unwrap_or_default();
+    for mut event in early.events() {
+        event.time = event.time.saturating_add_signed(offset);
+        // This module's own initcall is where its records take over.
+        if matches!(event.record(), Record::Span(span) if event.time.saturating_add(span.ns) <= loaded) {
+            trace.push_event(event);
+        }
+    }
+    trace.sort();
+}
+
+fn early_boot(command_line: CommandLine<'_>) -> Option<Trace> {
+    let (importer, text): (&dyn Importer, String) = if command_line.logs_initcalls() {
+        // The end of the log is an error.
+        let lines = BufReader::new(knobs::open_kernel_log().ok()?).lines().map_while(io::Result::ok);
+        (&Kmsg, lines.map(|line| line + "\n").collect())
+    } else if command_line.has("trace_event") {
+        (&TraceEvents, read_text("/sys/kernel/tracing/trace".as_ref()).ok()?)
+    } else {
+        return None;
+    };
+    importer.boots(&text).ok()?.pop()
+}

@@ -1,0 +1,18 @@
+//! The running machine: the module's files, the kernel's command line, the initramfs and the saved boots.
+
+pub mod child;
+pub mod command_line;
+pub mod doctor;
+mod error;
+pub mod files;
+pub mod history;
+pub mod initramfs;
+pub mod knobs;
+pub mod live;
+pub mod machine;
+pub mod module;
+pub mod next_boot;
+pub mod redact;
+pub mod tracers;
+
+pub use error::Error;

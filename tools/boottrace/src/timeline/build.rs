@@ -1,0 +1,111 @@
+//! Makes a timeline from a trace, and finds where its boot and its shutdown begin and end.
+
+use super::identity::Identity;
+use super::losses;
+use super::model::{Error, Timeline, Window};
+use super::threads::Threads;
+use crate::trace::record::Stage;
+use crate::trace::{Event, EventKind, Info, MILLISECOND, Nanos, Phase, Record, SECOND, Trace};
+
+impl Timeline {
+    pub fn new(trace: &Trace) -> Result<Self, Error> {
+        if let Some(reason) = &trace.nothing_recovered {
+            return Err(Error::NothingRecovered(reason.clone()));
+        }
+        let Some(last) = trace.events().next_back() else {
+            return Err(match (trace.cut, trace.tables.is_empty()) {
+                (true, _) => Error::CutBeforeFirstEvent,
+                (_, true) => Error::NotTraced,
+                _ => Error::Disabled,
+            });
+        };
+        let mut timeline = Self {
+            identity: Identity::of(trace),
+            now: if trace.cut && trace.source.is_none() {
+                last.time
+            } else {
+                trace.info_number(Info::Now).max(last.time)
+            },
+            loaded: trace.of_kind(EventKind::Load).next().map(|event| event.time),
+            threads: Threads::read(trace),
+            losses: losses::list(trace),
+            ..Self::default()
+        };
+        timeline.find_windows(trace);
+        timeline.add_recorded(trace);
+        timeline.add_phases(trace);
+        timeline.add_processes();
+        timeline.add_units();
+        timeline.add_deferrals();
+        timeline.nest();
+        Ok(timeline)
+    }
+
+    fn find_windows(&mut self, trace: &Trace) {
+        let reached = |key| Some(trace.info_number(key)).filter(|time| (1..=self.now).contains(time));
+        let (boot_end, shutdown_start) = (reached(Info::BootEnd), reached(Info::ShutdownStart));
+        let has = |phase, kind| trace.of_kind(kind).any(|event| event.phase == phase);
+        let changer = |from: Nanos| {
+            trace
+                .of_kind(EventKind::Phase)
+                .find(|event| event.time >= from)
+                .and_then(|event| self.threads.find(event.tid, event.time))
+        };
+        let reader = Some(trace.info_number(Info::Reader) as u32)
+            .filter(|_| !trace.cut)
+            .and_then(|tid| self.threads.find(tid, self.now));
+
+        if trace.events().any(|event| event.phase == Phase::Boot) {
+            let ended = boot_end.or(shutdown_start);
+            let end = ended.unwrap_or(self.now);
+            self.boot = Some(Window {
+                start: trace.info_number(Info::Origin).min(end),
+                end,
+                complete: boot_end.is_some(),
+                last_thread: ended.map_or(reader, changer),
+                traced_from: self.loaded.filter(|_| has(Phase::Boot, EventKind::Wait)),
+            });
+        }
+        let shutting_down = trace.info(Info::Phase).is_none_or(|phase| phase == Phase::Shutdown.label());
+        let running_again = shutdown_start.filter(|_| !shutting_down).and_then(|began| {
+            let restart =
+                trace.of_kind(EventKind::InitExec).find(|exec| exec.phase == Phase::Shutdown && exec.time >= began)?;
+            trace.of_kind(EventKind::Marker).find(|marker| marker.phase == Phase::Run && marker.time > restart.time)
+        });
+        self.soft_reboot = running_again.is_some();
+        // A shutdown that was cancelled is not this boot's.
+        if let Some(began) = shutdown_start.filter(|_| shutting_down || self.soft_reboot) {
+            // The unit that tells the module takes a moment to start, and init does not wait for it.
+            let told = changer(began)
+                .map(|writer| self.threads[writer].born)
+                .filter(|&born| born + 5 * SECOND > began)
+                .unwrap_or(began);
+            let earliest =
+                trace.events().find(|event| event.phase == Phase::Shutdown && event.time + 500 * MILLISECOND >= told);
+            let last_stage = trace.of_kind(EventKind::Stage).rfind(|event| event.time >= began);
+            let last_stage = last_stage.filter(|&stage| is_last(stage)).or(running_again);
+            self.shutdown = Some(Window {
+                start: earliest.map_or(began, |event| event.time.min(began)),
+                end: last_stage.map_or(self.now, |stage| stage.time),
+                complete: last_stage.is_some(),
+                last_thread: last_stage.map_or(reader, |stage| self.threads.find(stage.tid, stage.time)),
+                // The living tasks are listed as soon as the hooks are armed.
+                traced_from: has(Phase::Shutdown, EventKind::Wait).then(|| {
+                    trace.of_kind(EventKind::Task).find(|event| event.time >= began).map_or(began, |event| event.time)
+                }),
+            });
+        }
+        for (phase, window) in [(Phase::Boot, self.boot), (Phase::Shutdown, self.shutdown)] {
+            if let Some(Window { traced_from: Some(start), end, .. }) = window {
+                self.wait_gaps.extend(
+                    [false, true]
+                        .map(|of_init| ((phase, of_init), losses::wait_gap(trace, phase, of_init, start..end))),
+                );
+            }
+        }
+    }
+}
+
+fn is_last(stage: Event<'_>) -> bool {
+    matches!(stage.record(), Record::Stage(stage) if Stage::parse(&stage.text).is_some_and(Stage::is_last))
+}

@@ -1,0 +1,31 @@
+//! Which boot a trace is of.
+
+use crate::trace::{Info, Source, Trace};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
+
+#[derive(Clone, Default)]
+pub struct Identity {
+    pub boot_id: Option<String>,
+    pub date: Option<SystemTime>,
+    pub kernel: Option<String>,
+    pub command_line: Option<String>,
+    /// What it was imported from, if not from the module's own events.
+    pub source: Option<Source>,
+    /// Whether it includes what the boot left in reserved memory.
+    pub recovered: bool,
+}
+
+impl Identity {
+    pub fn of(trace: &Trace) -> Self {
+        // RFC 3339 has years up to 9999.
+        let date = Some(trace.info_number(Info::Date)).filter(|date| (1..250_000_000_000).contains(date));
+        Self {
+            boot_id: trace.info(Info::BootId),
+            date: date.map(|date| UNIX_EPOCH + Duration::from_secs(date)),
+            kernel: trace.info(Info::Kernel),
+            command_line: trace.info(Info::CommandLine),
+            source: trace.source,
+            recovered: trace.info(Info::Recovered).is_some(),
+        }
+    }
+}

@@ -1,0 +1,89 @@
+//! What a trace says of itself, before its events.
+
+use super::text::harmless;
+
+/// The fields of the `info` lines. A trace keeps any others, and writes them back.
+#[derive(Clone, Copy, PartialEq, Debug)]
+pub enum Info {
+    Now,
+    Phase,
+    /// Where the boot begins, on a clock that does not start with it.
+    Origin,
+    BootEnd,
+    ShutdownStart,
+    Reader,
+    LogClockOffset,
+    Kernel,
+    BootId,
+    Date,
+    CommandLine,
+    Reserved,
+    Recovered,
+    /// The console left out some rows of the shutdown table.
+    Partial,
+}
+
+impl Info {
+    pub fn key(self) -> &'static str {
+        match self {
+            Self::Now => "now",
+            Self::Phase => "phase",
+            Self::Origin => "origin",
+            Self::BootEnd => "boot_end",
+            Self::ShutdownStart => "shutdown_start",
+            Self::Reader => "reader",
+            Self::LogClockOffset => "log_clock_offset",
+            Self::Kernel => "kernel",
+            Self::BootId => "boot_id",
+            Self::Date => "date",
+            Self::CommandLine => "command_line",
+            Self::Reserved => "reserved",
+            Self::Recovered => "recovered",
+            Self::Partial => "partial",
+        }
+    }
+}
+
+/// How full one of the module's tables was.
+#[derive(Clone, Copy, Default, PartialEq, Debug)]
+pub struct Table {
+    pub used: u64,
+    pub size: u64,
+    pub dropped: u64,
+    pub overwritten: u64,
+}
+
+/// What a trace was imported from.
+#[derive(Clone, Copy, PartialEq, Debug)]
+pub enum Source {
+    BoottraceLog,
+    KernelLog,
+    Console,
+}
+
+/// Why `/proc/boottrace/previous` is empty.
+#[derive(Clone, PartialEq, Debug)]
+pub struct NothingRecovered {
+    pub obstacle: Obstacle,
+    /// In the module's words.
+    pub reason: String,
+}
+
+#[derive(Clone, Copy, PartialEq, Debug)]
+pub enum Obstacle {
+    NotReserved,
+    TooSmall,
+    /// The memory is there, and holds no trace that can be read.
+    NoTrace,
+}
+
+impl NothingRecovered {
+    /// The format gives the reason only as a sentence, so this is the one place that knows how those begin.
+    pub fn parse(line: &str) -> Option<Self> {
+        const OPENINGS: [(&str, Obstacle); 2] =
+            [("no memory is reserved", Obstacle::NotReserved), ("the reserved memory is under", Obstacle::TooSmall)];
+        let reason = line.strip_prefix("nothing recovered: ")?;
+        let known = OPENINGS.iter().find(|(opening, _)| reason.starts_with(opening));
+        Some(Self { obstacle: known.map_or(Obstacle::NoTrace, |known| known.1), reason: harmless(reason).into() })
+    }
+}
