@@ -6,10 +6,13 @@ boottrace-y := rust_boottrace.o $(addprefix sys/c/,exports.o forward.o ftrace.o 
 # A tracer must not trace itself.
 ccflags-remove-y := $(CC_FLAGS_FTRACE)
 
+# Built for size, its iterators are calls with long names, and it is both slower and larger.
+rustflags-y := -Copt-level=2
+
 # A panic in a module is a kernel BUG, and no sum here is worth that. A test checks that none is left.
 # A kernel with KASAN is there to find faults, so it keeps its own setting.
 ifndef CONFIG_KASAN
-rustflags-y := -Coverflow-checks=n
+rustflags-y += -Coverflow-checks=n
 endif
 
 # The kernel's own bindings lack most of what a tracer needs, so ours are made from the same headers.

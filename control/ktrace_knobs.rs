@@ -3,10 +3,11 @@
 //! The knobs in /sys/kernel/boottrace/ktrace, the parameters that stand for them, and the files in /proc.
 
 use super::knob::{self, line, Bound, Knob, Read, Written};
+use super::tracer::Control;
 use crate::ktrace::tracers::{Ktrace, Tracers};
 use crate::ktrace::{functions::Refusal, per_cpu::SIZE_MAX, window::Edge};
 use crate::record::text::{prefix, Escaped};
-use crate::sys::sysfs::{Attribute, SysfsDirectory};
+use crate::sys::sysfs::SysfsDirectory;
 use crate::sys::{memory::Text, params, procfs::ProcDirectory, system::locked_down};
 use core::fmt::Write;
 use kernel::{prelude::*, sync::Arc};
@@ -15,7 +16,7 @@ pub(crate) type Knobs = SysfsDirectory<Bound<Ktrace>>;
 
 pub(crate) fn register(
     ktrace: &Arc<Ktrace>,
-    parent: &SysfsDirectory<impl Attribute>,
+    parent: &SysfsDirectory<Bound<Control>>,
     reports: &mut ProcDirectory,
 ) -> Result<Knobs> {
     reports.add(c"calls", ktrace, |ktrace| read(ktrace, |tracers| tracers.calls.text()))?;

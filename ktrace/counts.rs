@@ -13,7 +13,7 @@ use crate::sys::ftrace::Tracer;
 use crate::sys::kretprobe::{Kretprobe, ProbeHandler};
 use crate::sys::memory::{reader_flags, Text};
 use crate::sys::module::{Change, Module};
-use crate::sys::{cpu, here};
+use crate::sys::{cpu, here, rcu::Section};
 use core::fmt::Write;
 use kernel::{prelude::*, sync::Arc};
 
@@ -30,11 +30,11 @@ impl ProbeHandler for EdgeProbe {
         self.symbol.c_str()
     }
 
-    fn entered(&self) -> u64 {
+    fn entered(&self, _: Section<'_>) -> u64 {
         (!self.on_return && self.window.pass(self.edge)).into()
     }
 
-    fn returned(&self, _: u64, _: u64) {
+    fn returned(&self, _: Section<'_>, _: u64, _: u64) {
         if self.on_return {
             self.window.pass(self.edge);
         }

@@ -33,7 +33,7 @@ pub(super) fn print(recorder: &Recorder, count: usize) {
 
 /// Visits the shutdown's spans, each with its length and start.
 fn for_each_span(recorder: &Recorder, now: u64, mut visit: impl FnMut((u64, u64), &Event<'_>)) {
-    for id in TableId::of_shutdown_spans() {
+    for &id in TableId::ALL.iter().filter(|id| id.takes_shutdown_spans()) {
         recorder.with_table(id, |table| {
             table.scan(table.tickets(), &mut [0; RECORD_MAX], |slot| {
                 Stored::decode(slot).inspect(|span| visit((span.outcome().ns, span.origin.time), span));

@@ -66,12 +66,11 @@ macro_rules! kinds {
                 const KIND: Kind = Kind::$kind;
 
                 #[inline(always)]
+                #[allow(unused_mut, unused_variables)]
                 fn to_parts(self) -> Parts<'a> {
                     let mut numbers = Numbers::default();
-                    let values: &[u64] = &[$(self.$field.to_bits()),*];
-                    for (field, &value) in Self::KIND.schema().fields.iter().zip(values) {
-                        field.put(&mut numbers, value);
-                    }
+                    let mut fields = const { Self::KIND.schema().fields }.iter();
+                    $(fields.next().inspect(|field| field.put(&mut numbers, self.$field.to_bits()));)*
                     Parts { numbers, name: kinds!(@last b"" $(, self.$name)?), text: kinds!(@last b"" $(, self.$text)?) }
                 }
 

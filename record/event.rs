@@ -113,13 +113,15 @@ impl<'a> Event<'a> {
     }
 
     #[inline(always)]
-    pub(crate) fn of(kind: Kind, origin: Origin, parts: Parts<'a>) -> Self {
+    fn of(kind: Kind, origin: Origin, parts: Parts<'a>) -> Self {
         Self { origin, kind, parts, cut: false }
     }
 
     #[inline(always)]
     fn starting_with<const N: usize>(mut self, numbers: [u64; N]) -> Self {
-        self.parts.numbers.iter_mut().zip(numbers).for_each(|(word, number)| *word = number);
+        if let Some(start) = self.parts.numbers.first_chunk_mut() {
+            *start = numbers;
+        }
         self
     }
 
@@ -179,17 +181,18 @@ impl Display for Event<'_> {
 impl Record for Event<'_> {
     #[inline(never)]
     fn encode(&self, slot: &mut SlotWriter<'_>) {
-        Inlined(self).encode(slot);
+        Inlined(self, self.kind).encode(slot);
     }
 }
 
 /// An event whose encoding is compiled into a caller that runs often enough to be worth the space.
-pub(crate) struct Inlined<'a>(pub(crate) &'a Event<'a>);
+/// Its kind is given again, since the compiler makes much shorter code where that is a constant.
+pub(crate) struct Inlined<'a>(pub(crate) &'a Event<'a>, pub(crate) Kind);
 
 impl Record for Inlined<'_> {
     #[inline(always)]
     fn encode(&self, slot: &mut SlotWriter<'_>) {
-        let Event { origin, kind, parts: Parts { ref numbers, mut name, mut text }, cut } = *self.0;
+        let Self(&Event { origin, parts: Parts { ref numbers, mut name, mut text }, cut, .. }, kind) = *self;
         let numbers = numbers.get(..kind.schema().words).unwrap_or_default();
         let room = slot.bytes_left().saturating_sub(8 * words(numbers.len(), 0, 0));
         if name.len() > room.min(NAME_MAX) {
@@ -245,30 +248,34 @@ impl Deref for Label {
     }
 }
 
-/// An event with a task's name and a [`Label`] in place of its own strings. It is stored in a third of the instructions.
+/// A row with a task's name and a [`Label`] in place of its own strings. It is stored in a third of the instructions.
 #[derive(Clone, Copy)]
-pub(crate) struct Labelled<'a> {
-    pub(crate) event: Event<'a>,
+pub(crate) struct Labelled<'a, F> {
+    pub(crate) origin: Origin,
+    pub(crate) usage: [u64; USAGE.len()],
+    pub(crate) row: F,
     pub(crate) comm: [u8; COMM],
     pub(crate) label: &'a Label,
 }
 
-impl Labelled<'_> {
+impl<F: Fields<'static>> Labelled<'_, F> {
     /// The same record, as an ordinary event.
+    #[inline(always)]
     pub(crate) fn as_event(&self) -> Event<'_> {
-        Event { parts: Parts { name: &self.comm, text: self.label, ..self.event.parts }, ..self.event }
+        let event = Event::row(self.origin, self.usage, self.row);
+        Event { parts: Parts { name: &self.comm, text: self.label, numbers: event.parts.numbers }, ..event }
     }
 }
 
-impl Record for Labelled<'_> {
+impl<F: Fields<'static>> Record for Labelled<'_, F> {
     #[inline(always)]
     fn encode(&self, slot: &mut SlotWriter<'_>) {
-        let Event { origin, kind, ref parts, .. } = self.event;
-        let numbers = parts.numbers.get(..kind.schema().words).unwrap_or_default();
-        if slot.bytes_left() >= 8 * words(numbers.len(), COMM, LABEL_MAX) {
+        let (count, numbers) = (const { F::KIND.schema().words }, self.row.to_parts().numbers);
+        if slot.bytes_left() >= 8 * words(count, COMM, LABEL_MAX) {
             let comm = u128::from_le_bytes(self.comm);
-            slot.put_all(&[origin.time, header(origin, kind, COMM, self.label.length)]);
-            slot.put_all(numbers);
+            slot.put_all(&[self.origin.time, header(self.origin, F::KIND, COMM, self.label.length)]);
+            slot.put_all(&self.usage);
+            slot.put_all(numbers.get(USAGE.len()..count).unwrap_or_default());
             slot.put_all(&[comm as u64, (comm >> 64) as u64]);
             slot.put_all(&self.label.words);
         }

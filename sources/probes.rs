@@ -4,7 +4,7 @@
 
 use super::probe_list::{self, FunctionName, Request, NAME_MAX};
 use super::symbols::DuplicateNames;
-use crate::record::event::{Event, Label, Labelled};
+use crate::record::event::{Label, Labelled};
 use crate::record::kind::{self, Fields};
 use crate::record::text::{prefix, Escaped, Line};
 use crate::store::recorder::Recorder;
@@ -13,7 +13,7 @@ use crate::sys::kretprobe::{Kretprobe, ProbeHandler};
 use crate::sys::lock::{boxed_mutex, BoxedMutex};
 use crate::sys::module::{self, Change, Module, ModuleWatcher};
 use crate::sys::symbol::{Symbol, SymbolBuffer};
-use crate::sys::{errno, memory::Text, params, print, system, vector::retain};
+use crate::sys::{errno, memory::Text, params, print, rcu::Section, system, vector::retain};
 use core::fmt::{self, Display, Write};
 use kernel::{prelude::*, sync::Arc};
 
@@ -69,9 +69,9 @@ struct Function {
 impl Function {
     /// `row` leaves its strings empty.
     #[inline(always)]
-    fn record<'a>(&self, here: Here<'_>, row: impl Fields<'a>) {
-        let event = Event::row(here.origin, here.usage(), row);
-        self.recorder.record_labelled(Labelled { event, comm: here.comm(), label: &self.label });
+    fn record(&self, section: Section<'_>, here: Here<'_>, row: impl Fields<'static>) {
+        let (origin, usage, comm) = (here.origin, here.usage(), here.comm());
+        self.recorder.record_labelled(section, Labelled { origin, usage, row, comm, label: &self.label });
     }
 }
 
@@ -80,22 +80,22 @@ impl ProbeHandler for Function {
         self.symbol.c_str()
     }
 
-    fn entered(&self) -> u64 {
+    fn entered(&self, section: Section<'_>) -> u64 {
         here::with(
             #[inline(always)]
             |here| {
-                self.record(here, kind::Call { process: b"", function: b"" });
+                self.record(section, here, kind::Call { process: b"", function: b"" });
                 here.origin.time
             },
         )
     }
 
-    fn returned(&self, start: u64, value: u64) {
+    fn returned(&self, section: Section<'_>, start: u64, value: u64) {
         here::with(
             #[inline(always)]
             |here| {
                 let ns = here.origin.time.saturating_sub(start);
-                self.record(here, kind::Return { process: b"", function: b"", ns, value: value as i64 });
+                self.record(section, here, kind::Return { process: b"", function: b"", ns, value: value as i64 });
             },
         );
     }

@@ -6,7 +6,7 @@ use super::source::{Arming, NotArmed, Period, Plan, Source};
 use crate::record::{kind, text::Line};
 use crate::store::{recorder::Recorder, rows::KERNEL};
 use crate::sys::kretprobe::{Kretprobe, ProbeHandler};
-use crate::sys::system;
+use crate::sys::{rcu::Section, system};
 use kernel::{prelude::*, sync::Arc};
 
 const FUNCTIONS: [&CStr; 2] = [c"device_shutdown", c"syscore_shutdown"];
@@ -52,12 +52,12 @@ impl ProbeHandler for Stage {
         self.function
     }
 
-    fn entered(&self) -> u64 {
+    fn entered(&self, _: Section<'_>) -> u64 {
         self.record(b" start");
         0
     }
 
-    fn returned(&self, _: u64, _: u64) {
+    fn returned(&self, _: Section<'_>, _: u64, _: u64) {
         self.record(b" done");
     }
 }

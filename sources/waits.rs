@@ -193,7 +193,7 @@ impl Handler {
 
     #[inline(never)]
     fn record(&self, origin: Origin, wait: kind::Wait) {
-        self.recorder.record_inline(origin.tid == 1, Event::new(origin, wait));
+        self.recorder.record_inline(origin.tid == 1, origin, wait);
     }
 }
 

@@ -9,10 +9,11 @@ use super::phase::{Phase, Phases};
 use super::reserved::{mirror::Mirror, region::NothingRecovered};
 use super::tables::TableId;
 use crate::record::event::{Event, Inlined, Labelled};
-use crate::record::kind;
+use crate::record::kind::{self, Fields, Kind};
 use crate::sys::lock::{boxed_mutex, BoxedMutex};
 use crate::sys::params::{self, Setting};
-use crate::sys::{here, kernel_log, memory::Words, print, rcu::RcuCell, word::Word};
+use crate::sys::rcu::{self, RcuCell, Section};
+use crate::sys::{here, kernel_log, memory::Words, origin::Origin, print, word::Word};
 use crate::table::{self, Record};
 use kernel::{prelude::*, sync::Arc};
 
@@ -50,10 +51,37 @@ pub(crate) fn tracing_kernel() -> bool {
     Setting::Enabled.is_on() && Setting::TraceKernel.is_on()
 }
 
+fn words_for(id: TableId, capacity: usize) -> usize {
+    Table::words_for(capacity, id.plan().record_words)
+}
+
+fn table_in(memory: Words, id: TableId) -> Result<Arc<Table>> {
+    Ok(Arc::new(Table::new(memory, id.plan().record_words, id.plan().when_full), GFP_KERNEL)?)
+}
+
+/// A table in pages of its own, which are freed when it is replaced.
 pub(super) fn new_table(id: TableId, capacity: usize) -> Result<Arc<Table>> {
-    let plan = id.plan();
-    let memory = Words::zeroed(Table::words_for(capacity, plan.record_words))?;
-    Ok(Arc::new(Table::new(memory, plan.record_words, plan.when_full), GFP_KERNEL)?)
+    table_in(Words::zeroed(words_for(id, capacity))?, id)
+}
+
+/// Those that are never replaced share their pages, so that each does not waste the end of its last one.
+fn new_tables() -> Result<[RcuCell<Table>; TableId::ALL.len()]> {
+    let boot_table_size = boot_table_size();
+    let shared_words = |id: TableId| match (id, Setting::WaitTableSize.get()) {
+        (TableId::Run, _) => 0,
+        (TableId::Boot, _) => words_for(id, boot_table_size),
+        (TableId::BootWaits, asked @ 1..) => words_for(id, asked.min(10 * TABLE_SIZE_MAX) as usize),
+        _ => words_for(id, id.plan().capacity),
+    };
+    let mut shared = Words::zeroed(TableId::ALL.iter().copied().map(shared_words).sum())?;
+    let mut tables = [const { RcuCell::empty() }; TableId::ALL.len()];
+    for (cell, &id) in tables.iter_mut().zip(TableId::ALL) {
+        *cell = RcuCell::new(match id {
+            TableId::Run => new_table(id, id.plan().capacity)?,
+            _ => table_in(shared.split_off(shared_words(id))?, id)?,
+        });
+    }
+    Ok(tables)
 }
 
 fn boot_table_size() -> usize {
@@ -70,15 +98,7 @@ fn boot_table_size() -> usize {
 
 impl Recorder {
     pub(crate) fn new() -> Result<Arc<Self>> {
-        let mut tables = [const { RcuCell::empty() }; TableId::ALL.len()];
-        for (cell, &id) in tables.iter_mut().zip(TableId::ALL) {
-            let capacity = match (id, Setting::WaitTableSize.get()) {
-                (TableId::Boot, _) => boot_table_size(),
-                (TableId::BootWaits, asked @ 1..) => asked.min(10 * TABLE_SIZE_MAX) as usize,
-                _ => id.plan().capacity,
-            };
-            *cell = RcuCell::new(new_table(id, capacity)?);
-        }
+        let tables = new_tables()?;
         let mirror = match Mirror::start() {
             Ok(mirror) => Ok(KBox::new(mirror, GFP_KERNEL)?),
             Err(reason) => Err(reason),
@@ -141,12 +161,8 @@ impl Recorder {
     }
 
     /// Runs `body`, which must not sleep, on a table.
-    #[inline(always)]
     pub(crate) fn with_table<R>(&self, id: TableId, body: impl FnOnce(&Table) -> R) -> Option<R> {
-        self.tables.get(id as usize)?.with(
-            #[inline(always)]
-            |table| body(&table),
-        )
+        self.tables.get(id as usize)?.with(|table| body(&table))
     }
 
     /// A table, for a reader that may sleep.
@@ -163,17 +179,20 @@ impl Recorder {
     /// The same, but in its kind's second group if it is to be set `apart`.
     #[inline(always)]
     pub(crate) fn record_apart_if(&self, apart: bool, event: Event<'_>) {
-        self.destination(apart, &event).inspect(|&id| self.store(id, &event));
+        self.destination(apart, event.kind).inspect(|&id| self.store(id, &event));
     }
 
     /// The same, compiled into a caller that runs often enough to be worth the space.
     #[inline(always)]
-    pub(crate) fn record_inline(&self, apart: bool, event: Event<'_>) {
-        if let Some(id) = self.destination(apart, &event) {
-            let taken = self.push(id, &Inlined(&event));
+    pub(crate) fn record_inline<'a, F: Fields<'a>>(&self, apart: bool, origin: Origin, fact: F) {
+        if let Some(id) = self.destination(apart, F::KIND) {
+            let taken = rcu::section(
+                #[inline(always)]
+                |section| self.push(section, id, &Inlined(&Event::new(origin, fact), F::KIND)),
+            );
             if let Some(mirror) = self.mirror() {
-                // A copy, so that the event itself can stay in registers.
-                mirror.add(id, &{ event }, taken);
+                // Made again, so that the first can stay in registers.
+                mirror.add(id, &Event::new(origin, fact), taken);
             }
         }
     }
@@ -186,9 +205,9 @@ impl Recorder {
 
     /// Like [`Self::record_inline`].
     #[inline(always)]
-    pub(crate) fn record_labelled(&self, record: Labelled<'_>) {
-        if let Some(id) = self.destination(false, &record.event) {
-            let taken = self.push(id, &record);
+    pub(crate) fn record_labelled<F: Fields<'static>>(&self, section: Section<'_>, record: Labelled<'_, F>) {
+        if let Some(id) = self.destination(false, F::KIND) {
+            let taken = self.push(section, id, &record);
             if let Some(mirror) = self.mirror() {
                 mirror.add(id, &{ record }.as_event(), taken);
             }
@@ -196,8 +215,8 @@ impl Recorder {
     }
 
     #[inline(always)]
-    fn destination(&self, apart: bool, event: &Event<'_>) -> Option<TableId> {
-        let [usual, other] = event.kind.schema().groups;
+    fn destination(&self, apart: bool, kind: Kind) -> Option<TableId> {
+        let [usual, other] = kind.schema().groups;
         let phase = tracing_kernel().then(|| self.phase())?;
         if apart {
             TableId::of(other, phase)
@@ -208,18 +227,16 @@ impl Recorder {
 
     #[inline(never)]
     pub(super) fn store(&self, id: TableId, event: &Event<'_>) {
-        let taken = self.push(id, &Inlined(event));
+        let taken = rcu::section(|section| self.push(section, id, &Inlined(event, event.kind)));
         self.mirror().inspect(|mirror| mirror.add(id, event, taken));
     }
 
     /// Returns false if the table is full.
     #[inline(always)]
-    fn push(&self, id: TableId, record: &impl Record) -> bool {
-        let pushed = self.with_table(
-            id,
-            #[inline(always)]
-            |table| table.push(record),
-        );
-        pushed == Some(true)
+    fn push(&self, section: Section<'_>, id: TableId, record: &impl Record) -> bool {
+        match self.tables.get(id as usize).and_then(|cell| cell.borrow(section)) {
+            Some(table) => table.push(record),
+            None => false,
+        }
     }
 }

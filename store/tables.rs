@@ -149,13 +149,12 @@ impl TableId {
         }
     }
 
-    /// The tables that a shutdown's spans may be in.
-    pub(crate) fn of_shutdown_spans() -> impl Iterator<Item = Self> {
-        let takes_spans = |id: Self| {
-            let mut spans = Kind::ALL.iter().filter(|kind| matches!(kind.schema().role, Role::Span(_)));
-            id == Self::ShutdownSlow || spans.any(|&kind| Self::usual(kind, Phase::Shutdown) == Some(id))
-        };
-        Self::ALL.iter().copied().filter(move |&id| id.plan().phase == Phase::Shutdown && takes_spans(id))
+    /// Whether a shutdown's spans may be in it.
+    pub(crate) fn takes_shutdown_spans(self) -> bool {
+        let mut spans = Kind::ALL.iter().filter(|kind| matches!(kind.schema().role, Role::Span(_)));
+        self == Self::ShutdownSlow
+            || (self.plan().phase == Phase::Shutdown
+                && spans.any(|&kind| Self::usual(kind, Phase::Shutdown) == Some(self)))
     }
 }
 

@@ -2,7 +2,7 @@
 
 //! A kprobe on a function's entry and return.
 
-use super::{c, registration::Registration};
+use super::{c, rcu::Section, registration::Registration};
 use kernel::{error::to_result, prelude::*, sync::Arc};
 use pin_init::zeroed;
 
@@ -11,8 +11,8 @@ pub(crate) trait ProbeHandler: Send + Sync + 'static {
     /// `name` or `module:name`.
     fn symbol(&self) -> &CStr;
     /// Returns a note for `returned`.
-    fn entered(&self) -> u64;
-    fn returned(&self, note: u64, value: u64);
+    fn entered(&self, section: Section<'_>) -> u64;
+    fn returned(&self, section: Section<'_>, note: u64, value: u64);
 }
 
 pub(crate) struct Kretprobe<T: 'static>(Registration<c::kretprobe, T>);
@@ -88,8 +88,8 @@ unsafe fn parts<'a, T: ProbeHandler>(instance: *mut c::kretprobe_instance) -> Op
 ///
 /// It is the entry handler of a `Kretprobe<T>`.
 unsafe extern "C" fn entered<T: ProbeHandler>(instance: *mut c::kretprobe_instance, _: *mut c::pt_regs) -> c_int {
-    // SAFETY: This is such a callback, and the instance has room for the note.
-    unsafe { parts::<T>(instance).inspect(|(handler, note)| note.write_unaligned(handler.entered())) };
+    // SAFETY: This is such a callback, so preemption is off, and the instance has room for the note.
+    unsafe { parts::<T>(instance).inspect(|(handler, note)| note.write_unaligned(handler.entered(Section::assume()))) };
     0
 }
 
@@ -97,10 +97,11 @@ unsafe extern "C" fn entered<T: ProbeHandler>(instance: *mut c::kretprobe_instan
 ///
 /// It is the return handler of a `Kretprobe<T>`.
 unsafe extern "C" fn returned<T: ProbeHandler>(instance: *mut c::kretprobe_instance, regs: *mut c::pt_regs) -> c_int {
-    // SAFETY: This is such a callback. A probe that is there now was there when `entered` wrote the note.
+    // SAFETY: This is such a callback, so preemption is off. A probe that is there now was there
+    // when `entered` wrote the note.
     unsafe {
         if let Some((handler, note)) = parts::<T>(instance) {
-            handler.returned(note.read_unaligned(), c::bt_regs_return_value(regs) as u64);
+            handler.returned(Section::assume(), note.read_unaligned(), c::bt_regs_return_value(regs) as u64);
         }
     }
     0

@@ -4,19 +4,31 @@
 
 use super::{c, word::Word};
 use core::{fmt, ops::Deref, ptr::NonNull};
-use kernel::{alloc::Flags, prelude::*};
+use kernel::{alloc::Flags, prelude::*, sync::Arc};
 
 /// Failing is better than calling the OOM killer on the machine's own work. `kernel::alloc` has no such flag.
 const TABLE_FLAGS: c::gfp_t = c::BT_GFP_KERNEL | c::BT___GFP_ZERO | c::BT___GFP_RETRY_MAYFAIL | c::BT___GFP_NOWARN;
+
+/// # Invariants
+///
+/// It owns the `vmalloc` memory that it points to.
+struct Pages(NonNull<c_void>);
+
+impl Drop for Pages {
+    fn drop(&mut self) {
+        // SAFETY: By the invariant.
+        unsafe { c::vfree(self.0.as_ptr()) }
+    }
+}
 
 /// Zeroed words for a table.
 ///
 /// # Invariants
 ///
-/// It owns the `vmalloc` memory that it points to.
-pub(crate) struct Words(NonNull<[Word]>);
+/// The words lie in the pages.
+pub(crate) struct Words(NonNull<[Word]>, Arc<Pages>);
 
-// SAFETY: `Word` is `Send` and `Sync`, and any thread may free the memory.
+// SAFETY: `Word` is `Send` and `Sync`, and any thread may free the pages.
 unsafe impl Send for Words {}
 // SAFETY: As above.
 unsafe impl Sync for Words {}
@@ -27,7 +39,16 @@ impl Words {
         // SAFETY: It has no preconditions.
         let start = NonNull::new(unsafe { c::bt_vmalloc(bytes.max(1), TABLE_FLAGS) }).ok_or(ENOMEM)?;
         // INVARIANT: The memory is new, and zero is a valid `Word`.
-        Ok(Self(NonNull::slice_from_raw_parts(start.cast(), count)))
+        Ok(Self(NonNull::slice_from_raw_parts(start.cast(), count), Arc::new(Pages(start), GFP_KERNEL)?))
+    }
+
+    /// Gives away its first `count` words. The pages are freed with the last part of them.
+    pub(crate) fn split_off(&mut self, count: usize) -> Result<Self> {
+        let (first, rest) = self.split_at_checked(count).ok_or(ENOMEM)?;
+        // INVARIANT: Both are parts of these words.
+        let (first, rest) = (first.into(), rest.into());
+        self.0 = rest;
+        Ok(Self(first, self.1.clone()))
     }
 }
 
@@ -38,13 +59,6 @@ impl Deref for Words {
     fn deref(&self) -> &[Word] {
         // SAFETY: By the invariant.
         unsafe { self.0.as_ref() }
-    }
-}
-
-impl Drop for Words {
-    fn drop(&mut self) {
-        // SAFETY: By the invariant.
-        unsafe { c::vfree(self.0.as_ptr().cast()) }
     }
 }
 

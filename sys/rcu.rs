@@ -7,15 +7,30 @@ use core::sync::atomic::{AtomicPtr, Ordering};
 use core::{marker::PhantomData, ptr};
 use kernel::sync::{Arc, ArcBorrow};
 
-/// Runs `body` with preemption off, which is also an RCU read-side section.
+/// Proof that preemption stays off during `'a`, which is also an RCU read-side section.
+#[derive(Clone, Copy)]
+pub(crate) struct Section<'a>(PhantomData<(&'a (), *const ())>);
+
+impl Section<'_> {
+    /// # Safety
+    ///
+    /// Preemption stays off during the result's lifetime.
+    #[inline(always)]
+    pub(super) unsafe fn assume() -> Self {
+        Self(PhantomData)
+    }
+}
+
+/// Runs `body`, which must not sleep, with preemption off.
 #[inline(always)]
-fn without_preemption<R>(body: impl FnOnce() -> R) -> R {
-    // SAFETY: It is paired with the call below.
-    unsafe { c::bt_rcu_enter() };
-    let result = body();
-    // SAFETY: It is paired with the call above.
-    unsafe { c::bt_rcu_leave() };
-    result
+pub(crate) fn section<R>(body: impl FnOnce(Section<'_>) -> R) -> R {
+    // SAFETY: The calls are paired, and `body` cannot keep the proof.
+    unsafe {
+        c::bt_rcu_enter();
+        let result = body(Section::assume());
+        c::bt_rcu_leave();
+        result
+    }
 }
 
 /// # Invariants
@@ -33,16 +48,21 @@ impl<T> RcuCell<T> {
         Self(AtomicPtr::new(Arc::into_raw(value).cast_mut()), PhantomData)
     }
 
+    #[inline(always)]
+    pub(crate) fn borrow<'a>(&'a self, _: Section<'a>) -> Option<ArcBorrow<'a, T>> {
+        match self.0.load(Ordering::Acquire) {
+            value if value.is_null() => None,
+            // SAFETY: By the invariant, the value outlives the section.
+            value => Some(unsafe { ArcBorrow::from_raw(value) }),
+        }
+    }
+
     /// Runs `body`, which must not sleep, on the value if there is one.
     #[inline(always)]
     pub(crate) fn with<R>(&self, body: impl FnOnce(ArcBorrow<'_, T>) -> R) -> Option<R> {
-        without_preemption(
+        section(
             #[inline(always)]
-            || match self.0.load(Ordering::Acquire) {
-                value if value.is_null() => None,
-                // SAFETY: By the invariant, the value outlives this read-side section.
-                value => Some(body(unsafe { ArcBorrow::from_raw(value) })),
-            },
+            |section| self.borrow(section).map(body),
         )
     }
 
@@ -58,7 +78,7 @@ impl<T> RcuCell<T> {
         }
     }
 
-    /// Returns the old value once no `with` is using it. It sleeps.
+    /// Returns the old value once nobody has it borrowed. It sleeps.
     pub(crate) fn replace(&self, value: Option<Arc<T>>) -> Option<Arc<T>> {
         let old = self.0.swap(value.map_or(ptr::null(), Arc::into_raw).cast_mut(), Ordering::AcqRel);
         // SAFETY: By the invariant this is the cell's reference, and after the grace period its readers are gone.

@@ -108,11 +108,20 @@ impl Mirror {
 
 /// Changes whenever a section or a kind of record does.
 fn layout(sections: &[(usize, usize, bool); SECTIONS]) -> u64 {
-    let kinds = Kind::ALL.iter().map(|kind| kind.schema()).flat_map(|schema| {
-        let labels = [schema.label, schema.name, schema.text].into_iter();
-        let labels = labels.chain(schema.fields.iter().map(|field| field.label)).flat_map(str::bytes).map(u64::from);
-        labels.chain(schema.fields.iter().map(|field| field.bits.into())).chain([schema.words as u64])
-    });
-    let sections = sections.iter().flat_map(|&(slots, words, _)| [slots as u64, words as u64]);
-    region::checksum([LAYOUT_VERSION].into_iter().chain(sections).chain(kinds))
+    let mut sum = LAYOUT_VERSION;
+    let mut add = |label: &str, size: usize| {
+        let label = region::checksum(label.bytes().map(u64::from));
+        sum = region::checksum([sum, label, size as u64]);
+    };
+    for &(slots, words, _) in sections {
+        add("slots", slots);
+        add("words", words);
+    }
+    for schema in Kind::ALL.iter().map(|kind| kind.schema()) {
+        for label in [schema.label, schema.name, schema.text] {
+            add(label, schema.words);
+        }
+        schema.fields.iter().for_each(|field| add(field.label, field.bits as usize));
+    }
+    sum
 }

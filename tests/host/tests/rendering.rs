@@ -60,7 +60,7 @@ proptest! {
         let (origin, words) = (Origin { time: 1, cpu: 2, tid: 3 }, event::words(6, 16, 80));
         let row = |process, function| Event::row(origin, usage, kind::Return { process, function, ns, value });
         let (plain, label) = (slot_with(&row(&comm, &text), words), Label::new(&text));
-        let quick = Labelled { event: row(b"", b""), comm, label: &label };
+        let quick = Labelled { origin, usage, row: kind::Return { process: b"", function: b"", ns, value }, comm, label: &label };
         prop_assert_eq!(&slot_with(&quick, words), &plain);
         prop_assert_eq!(&slot_with(&quick.as_event(), words), &plain);
     }
