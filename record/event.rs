@@ -113,7 +113,7 @@ impl<'a> Event<'a> {
     }
 
     #[inline(always)]
-    fn of(kind: Kind, origin: Origin, parts: Parts<'a>) -> Self {
+    pub(crate) fn of(kind: Kind, origin: Origin, parts: Parts<'a>) -> Self {
         Self { origin, kind, parts, cut: false }
     }
 

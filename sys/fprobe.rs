@@ -126,7 +126,6 @@ impl Drop for Lookups {
     }
 }
 
-#[cfg_attr(not(CONFIG_FPROBE), allow(dead_code))]
 struct Dispatch<T: OnReturn> {
     hooks: KVec<Located<T>>,
     handler: T,
@@ -136,12 +135,7 @@ struct Dispatch<T: OnReturn> {
 pub(crate) struct FunctionHooks<T: OnReturn>(Registration<c::fprobe, Dispatch<T>>);
 
 impl<T: OnReturn> FunctionHooks<T> {
-    #[cfg(not(CONFIG_FPROBE))]
-    pub(crate) fn new(_: T, _: KVec<Located<T>>) -> Result<Self> {
-        Err(super::errno::unsupported())
-    }
-
-    #[cfg(CONFIG_FPROBE)]
+    /// Fails with `EOPNOTSUPP` without `CONFIG_FPROBE`.
     pub(crate) fn new(handler: T, hooks: KVec<Located<T>>) -> Result<Self> {
         const { assert!(align_of::<Pending<T>>() <= align_of::<c_long>()) };
         let mut addresses = KVec::new();
@@ -159,8 +153,8 @@ impl<T: OnReturn> FunctionHooks<T> {
         // later returns are ignored.
         unsafe {
             let add =
-                |probe| to_result(c::register_fprobe_ips(probe, addresses.as_mut_ptr(), addresses.len() as c_int));
-            Registration::new(probe, dispatch, add, |probe| _ = c::unregister_fprobe(probe))
+                |probe| to_result(c::bt_register_fprobe(probe, addresses.as_mut_ptr(), addresses.len() as c_int));
+            Registration::new(probe, dispatch, add, |probe| _ = c::bt_unregister_fprobe(probe))
         }
         .map(Self)
     }
@@ -172,13 +166,11 @@ impl<T: OnReturn> FunctionHooks<T> {
 }
 
 /// What the kernel keeps for a call that has yet to return: its note, and whether it returns an `int`.
-#[cfg(CONFIG_FPROBE)]
 type Pending<T> = (<T as OnReturn>::Note, bool);
 
 /// # Safety
 ///
 /// It is the entry handler of a `FunctionHooks<T>`.
-#[cfg(CONFIG_FPROBE)]
 unsafe extern "C" fn entered<T: OnReturn>(
     probe: *mut c::fprobe,
     address: c_ulong,
@@ -210,7 +202,6 @@ unsafe extern "C" fn entered<T: OnReturn>(
 /// # Safety
 ///
 /// It is the exit handler of a `FunctionHooks<T>`.
-#[cfg(CONFIG_FPROBE)]
 unsafe extern "C" fn returned<T: OnReturn>(
     probe: *mut c::fprobe,
     _address: c_ulong,

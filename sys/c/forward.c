@@ -148,6 +148,13 @@ SHIM(void, bt_tracepoints_synchronize, void) { tracepoint_synchronize_unregister
 SHIM(struct kretprobe *, bt_get_kretprobe, struct kretprobe_instance *instance) { return get_kretprobe(instance); }
 SHIM(unsigned long, bt_regs_return_value, struct pt_regs *regs) { return regs_return_value(regs); }
 
+SHIM(int, bt_register_fprobe, struct fprobe *probe, unsigned long *addresses, int count)
+{
+	return register_fprobe_ips(probe, addresses, count);
+}
+
+SHIM(int, bt_unregister_fprobe, struct fprobe *probe) { return unregister_fprobe(probe); }
+
 #ifdef CONFIG_FPROBE
 SHIM(unsigned long, bt_function_argument, struct ftrace_regs *regs, unsigned int index)
 {
@@ -155,6 +162,10 @@ SHIM(unsigned long, bt_function_argument, struct ftrace_regs *regs, unsigned int
 }
 
 SHIM(unsigned long, bt_function_result, struct ftrace_regs *regs) { return ftrace_regs_get_return_value(regs); }
+#else
+/* No fprobe can be registered, so nothing calls these. */
+SHIM(unsigned long, bt_function_argument, struct ftrace_regs *regs, unsigned int index) { return 0; }
+SHIM(unsigned long, bt_function_result, struct ftrace_regs *regs) { return 0; }
 #endif
 
 SHIM(void, bt_perf_exclude, struct perf_event_attr *attributes, bool kernel, bool user, bool hypervisor)
