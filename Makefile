@@ -12,7 +12,7 @@ KBUILD = kdir=$$(scripts/rust-kdir "$(KDIR)") && $(MAKE) -C "$$kdir" M="$(CURDIR
 PICKED = $(if $(TESTS),-k "$(TESTS)")
 
 .PHONY: modules modules_install install uninstall deb clean stock command demo lint format bench help
-.PHONY: test test-busybox test-debug test-arm64 test-packages test-branches stress fuzz
+.PHONY: test test-host test-all test-busybox test-debug test-arm64 test-packages test-branches stress fuzz traces
 
 modules: ## build boottrace.ko for the running kernel, for KDIR=, or with ARCH=arm64 for Debian's
 ifdef FOR_DEBIAN
@@ -46,13 +46,19 @@ command: ## build the boottrace command, statically linked
 demo: ## trace a boot and a reboot of Debian under QEMU
 	@scripts/demo
 
-test: ## run the host tests and the VM tests; TESTS= picks VM tests by name, SERIES= and FLAVOUR= the kernel
+test: ## run test-host, then the VM tests; TESTS= picks VM tests by name, SERIES= and FLAVOUR= the kernel
 	@tests/run all $(PICKED)
+
+test-host: ## run every test that needs no guest
+	@tests/run host
+
+test-all: ## run test, then the other kernels, arm64, packages, stress and fuzz; PARTS= picks some
+	@tests/run-all $(PARTS)
 
 test-busybox: ## run only the tests that use the busybox guest
 	@tests/run busybox $(PICKED)
 
-test-debug: ## run those on a kernel with KASAN, lockdep and kmemleak
+test-debug: ## run those on a kernel with KASAN, lockdep, kmemleak and CFI
 	@FLAVOUR=debug tests/run busybox $(PICKED)
 
 test-arm64: ## run those on Debian's arm64 kernel
@@ -69,6 +75,10 @@ fuzz: ## fuzz each parser for FUZZ_SECONDS=60; TARGETS= picks parsers
 
 test-branches: ## prove the hardware path of `boottrace branches` on QEMU's POWER10; not in CI
 	@SDK=power scripts/sdk tests/branches/run
+
+traces: ## record again the boots that the command's tests read; INTO= another directory, BOOTS=5 a side
+	@scripts/guest-root >/dev/null
+	@scripts/sdk python3 -B tests/bench/record_traces.py $(if $(BOOTS),--boots $(BOOTS)) $(INTO)
 
 lint: ## run the linters
 	@scripts/sdk scripts/lint

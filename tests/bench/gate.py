@@ -14,6 +14,7 @@ from support import CHECKOUT, WORK, Row, command, vm
 UNCHANGED = 15
 SPLITS = 100
 PROGRAM = "/usr/bin/gated-second"
+SLOWER = "gated_extra=0.3"
 
 
 def boots(name: str, count: int, append: str) -> list[Path]:
@@ -32,7 +33,7 @@ def compare(base: list[Path], new: list[Path]) -> tuple[int, Any]:
 
 def gate() -> Iterator[Row]:
     with ThreadPoolExecutor(2) as pool:
-        plans = [("slower", 5, "gated_extra=0.3"), ("first", 5, ""), ("second", 5, ""), ("third", 5, "")]
+        plans = [("slower", 5, SLOWER), ("first", 5, ""), ("second", 5, ""), ("third", 5, "")]
         slower, *others = pool.map(lambda plan: boots(*plan), plans)
     unchanged = [boot for group in others for boot in group]
 

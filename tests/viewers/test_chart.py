@@ -1,3 +1,4 @@
+import json
 import os
 import shutil
 
@@ -36,16 +37,18 @@ def picture(browser):
         "requestAnimationFrame(() => requestAnimationFrame(() => arguments[0](canvas.toDataURL())))")
 
 
-def test_it_opens_on_the_answer_and_zooms_and_pans(browser, chart, debian):
-    part = chart(debian)
-    assert part("heading").text.startswith("The boot took 7.") and "kernel, before boottrace" in part("findings").text
+def test_it_opens_on_the_answer_and_zooms_and_pans(browser, chart, boottrace, debian):
+    part, ms = chart(debian), json.loads(boottrace("--json", debian))["boot"]["ms"]
+    half = f"showing {ms // 2000:.0f}."
+    assert part("heading").text.startswith(f"The boot took {ms // 1000:.0f}.")
+    assert "kernel, before boottrace" in part("findings").text
     assert all(meaning in part("legend").text for meaning in ("running", "sleeping", "I/O", "unfinished"))
     whole, shown = picture(browser), part("range").text
     part("zoom-in").click()
     zoomed = picture(browser)
-    assert zoomed != whole and part("range").text.startswith("showing 3.")
+    assert zoomed != whole and part("range").text.startswith(half)
     ActionChains(browser).drag_and_drop_by_offset(part("canvas"), 200, 0).perform()
-    assert picture(browser) not in (zoomed, whole) and part("range").text.startswith("showing 3.")
+    assert picture(browser) not in (zoomed, whole) and part("range").text.startswith(half)
     part("reset").click()
     assert (picture(browser), part("range").text) == (whole, shown)
     part("theme").click()
@@ -55,7 +58,7 @@ def test_it_opens_on_the_answer_and_zooms_and_pans(browser, chart, debian):
 def test_search_goes_to_a_span_and_hovering_describes_it(browser, chart, debian):
     part = chart(debian)
     whole = picture(browser)
-    part("search").send_keys("SYSUSERS")
+    part("search").send_keys("TMPFILES")
     assert int(part("matches").text.split()[0]) >= 2 and picture(browser) != whole
     part("search").send_keys(Keys.ENTER)
     picture(browser)
@@ -64,7 +67,7 @@ def test_search_goes_to_a_span_and_hovering_describes_it(browser, chart, debian)
     for y in range(10 - half, half - 10, 17):
         ActionChains(browser, duration=0).move_to_element_with_offset(part("canvas"), 100, y).perform()
         tips.add(part("tip").text)
-    assert any("sysusers" in tip and " ms, from " in tip for tip in tips), tips
+    assert any("tmpfiles" in tip and " ms, from " in tip for tip in tips), tips
     part("search").send_keys("nothing")
     assert part("matches").text == "0 found"
 

@@ -22,6 +22,7 @@ def slowest(run):
 
 
 @pytest.mark.debian
+@pytest.mark.every_kernel
 def test_services_and_unmounts_survive_a_power_off_with_no_set_up(vm):
     run = vm(LAST_BOOT + """
         modprobe bt_slowfs unmount_ms=5000; mkdir /mnt/slow; mount -t slowfs none /mnt/slow
