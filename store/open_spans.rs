@@ -29,7 +29,7 @@ const _: () = assert!(u64::BITS - TIME_SHIFT >= 30);
 
 /// The bits of a state that say whose span it is, and of what kind.
 fn key(tid: u32, kind: Kind) -> u64 {
-    (u64::from(tid) & ((1 << TID_BITS) - 1)) << TID_SHIFT | (kind as u64) << KIND_SHIFT
+    ((u64::from(tid) & ((1 << TID_BITS) - 1)) << TID_SHIFT) | ((kind as u64) << KIND_SHIFT)
 }
 
 pub(crate) const fn words_for(slots: usize) -> usize {
@@ -79,7 +79,7 @@ impl<M: Deref<Target = [Word]>> OpenSpans<M> {
 
     /// Stores a span, and calls `owned` with its index before anyone else can change it.
     pub(crate) fn open(&self, span: &Event<'_>, owned: impl FnOnce(usize)) -> Option<Place> {
-        let state = key(span.origin.tid, span.kind) | (span.origin.time | 1) << TIME_SHIFT;
+        let state = key(span.origin.tid, span.kind) | ((span.origin.time | 1) << TIME_SHIFT);
         let index =
             self.window(span.origin.tid, span.kind).find(|free| free.state == 0 && self.own(*free, state))?.index;
         self.write(index, span, owned);

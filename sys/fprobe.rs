@@ -152,8 +152,7 @@ impl<T: OnReturn> FunctionHooks<T> {
         // SAFETY: The addresses are copied. Removal waits a grace period for running callbacks, and
         // later returns are ignored.
         unsafe {
-            let add =
-                |probe| to_result(c::bt_register_fprobe(probe, addresses.as_mut_ptr(), addresses.len() as c_int));
+            let add = |probe| to_result(c::bt_register_fprobe(probe, addresses.as_mut_ptr(), addresses.len() as c_int));
             Registration::new(probe, dispatch, add, |probe| _ = c::bt_unregister_fprobe(probe))
         }
         .map(Self)

@@ -92,7 +92,12 @@ fn a_stall_of_every_span_is_read_from_a_trace_and_from_the_console() {
         let recorded = as_trace(Event::new(ORIGIN, kind::Stall { name, text, age_ns: LENGTH, of: span.kind }));
         let printed = on_the_console(format!("stall: {span} has taken {}, in task sh[77]", Seconds(LENGTH)));
         let [recorded, printed] = [recorded, printed].map(|trace| {
-            Timeline::new(&trace).unwrap().stalls.iter().map(|stall| (stall.kind, stall.name.clone())).collect::<Vec<_>>()
+            Timeline::new(&trace)
+                .unwrap()
+                .stalls
+                .iter()
+                .map(|stall| (stall.kind, stall.name.clone()))
+                .collect::<Vec<_>>()
         });
         assert_eq!(recorded.iter().map(|stall| stall.0).collect::<Vec<_>>(), [expected], "{span}");
         assert_eq!(printed, recorded, "{span}");
@@ -111,7 +116,9 @@ fn every_span_is_read_from_the_consoles_slowest() {
         for (parts, note) in [(span.parts, ""), (bare, " (unfinished)")] {
             let span = Event::of(span.kind, ORIGIN, parts);
             let trace = on_the_console(format!("  {}  {span}{note}", Seconds(LENGTH)));
-            let Some(Record::Summary(read)) = trace.events().last().map(|event| event.record()) else { panic!("{span}") };
+            let Some(Record::Summary(read)) = trace.events().last().map(|event| event.record()) else {
+                panic!("{span}")
+            };
             assert_eq!((read.of, read.ns, read.unfinished), (Some(expected), LENGTH, !note.is_empty()), "{span}");
             assert_eq!((read.name.as_bytes(), read.text.as_bytes()), (parts.name, parts.text), "{span}");
         }
