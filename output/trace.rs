@@ -16,7 +16,7 @@ pub(crate) fn current(recorder: &Recorder, sources: &Sources) -> Result<Text> {
     let reader = here::origin();
     Text::written_by(|out| {
         writeln!(out, "{FORMAT_LINE}")?;
-        writeln!(
+        write!(
             out,
             "info kernel=\"{}\" phase={} now={} boot_end={} shutdown_start={} log_clock_offset={} reader={}",
             Quotable(system::release()),
@@ -24,9 +24,10 @@ pub(crate) fn current(recorder: &Recorder, sources: &Sources) -> Result<Text> {
             reader.time,
             recorder.phases.boot_end(),
             recorder.phases.shutdown_start(),
-            recorder.log_clock_offset,
+            recorder.clock_offsets.log,
             reader.tid,
         )?;
+        writeln!(out, " trace_clock_offset={}", recorder.clock_offsets.trace)?;
         sources.for_each_miss(|hook, count| writeln!(out, "missed hook=\"{hook}\" count={count}"))?;
         sources.for_each_skipped(|hook| writeln!(out, "skipped hook=\"{hook}\""))?;
         write_body(out, &snapshot)

@@ -12,7 +12,7 @@ pub(super) fn record(recorder: &Recorder) {
     let mut last = None;
     kernel_log::for_each_line(|line| last = parse(line).or(last));
     if let Some((time, path)) = last {
-        let origin = Origin { time: time.saturating_add_signed(recorder.log_clock_offset), cpu: 0, tid: 1 };
+        let origin = Origin { time: time.saturating_add_signed(recorder.clock_offsets.log), cpu: 0, tid: 1 };
         recorder.record(Event::row(origin, [1, 0, 0, 0], InitExec { process: KERNEL, path: &path }));
     }
 }

@@ -40,8 +40,8 @@ pub(crate) struct Recorder {
     /// Spans that found no free slot.
     pub(crate) unopened: Word,
     pub(super) mirror: Result<KBox<Mirror>, NothingRecovered>,
-    /// What turned the kernel log's times into ours when the module was loaded.
-    pub(crate) log_clock_offset: i64,
+    /// As they were when the module was loaded.
+    pub(crate) clock_offsets: kernel_log::ClockOffsets,
     pub(super) observer: RcuCell<KBox<dyn Observer>>,
 }
 
@@ -110,7 +110,7 @@ impl Recorder {
             spans: OpenSpans::new(Words::zeroed(open_spans::words_for(open_spans::SLOTS))?),
             unopened: Word::new(0),
             mirror,
-            log_clock_offset: kernel_log::clock_offset(),
+            clock_offsets: kernel_log::clock_offsets(),
             observer: RcuCell::empty(),
         };
         recorder.heartbeat();

@@ -7,10 +7,18 @@ use core::iter::successors;
 use kernel::container_of;
 use pin_init::zeroed;
 
-/// What to add to a time in the kernel log or in ftrace, to get `CLOCK_MONOTONIC`.
-pub(crate) fn clock_offset() -> i64 {
-    // SAFETY: It has no preconditions.
-    here::now().wrapping_sub(unsafe { c::bt_local_clock() }) as i64
+/// What to add to the times of the kernel's own records, to get `CLOCK_MONOTONIC`.
+#[derive(Clone, Copy)]
+pub(crate) struct ClockOffsets {
+    pub(crate) log: i64,
+    /// For ftrace's default clock, which lacks the log's correction for the time before it was calibrated.
+    pub(crate) trace: i64,
+}
+
+pub(crate) fn clock_offsets() -> ClockOffsets {
+    let offset = |time: u64| here::now().wrapping_sub(time) as i64;
+    // SAFETY: Neither has preconditions.
+    unsafe { ClockOffsets { log: offset(c::bt_local_clock()), trace: offset(c::sched_clock()) } }
 }
 
 fn rewound() -> c::kmsg_dump_iter {

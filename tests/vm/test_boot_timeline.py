@@ -168,6 +168,15 @@ def test_the_time_before_the_module_can_be_opened(vm, option):
         named(run.json("blame"), name, kind="probe", ms=int(length) / 1000)
 
 
+def test_ftraces_clock_is_put_on_ours(vm):
+    run = vm("""modprobe bt_target; keep events /proc/boottrace/events; grep _start ../tracing/trace""",
+             "--icount", append="trace_event=initcall:*")
+    theirs = float(re.findall(r"([\d.]+): initcall_start", run.output)[-1]) * 1e9
+    theirs += int(re.search(r"trace_clock_offset=(\S+)", run["events"])[1])
+    [ours] = [event["time"] for event in run.events() if event["kind"] == "initcall" and event["module"] == "bt_target"]
+    assert theirs == pytest.approx(ours, abs=500_000)
+
+
 def test_hooks_that_cannot_be_armed_are_listed(vm):
     run = vm("""
         modprobe boottrace; mount -t securityfs none /mnt; echo confidentiality >/mnt/lockdown

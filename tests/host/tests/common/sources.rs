@@ -7,7 +7,7 @@ macro_rules! module_files {
     ($root:literal, $library:ident) => {
         #[allow(dead_code, unfulfilled_lint_expectations)]
         #[path = $root]
-        mod module {
+        mod from_the_module {
             pub mod record;
             pub mod table;
 
@@ -37,7 +37,7 @@ macro_rules! module_files {
                 pub mod trace_line;
             }
         }
-        use module::*;
+        use from_the_module::*;
 
         #[allow(dead_code)]
         fn zeroed(count: usize) -> Vec<sys::word::Word> {

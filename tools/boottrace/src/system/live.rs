@@ -54,9 +54,13 @@ fn add_early_events(trace: &mut Trace) {
     let Some(loaded) = trace.of_kind(EventKind::Load).next().map(|event| event.time) else {
         return;
     };
-    let offset = trace.info(Info::LogClockOffset).and_then(|offset| offset.parse().ok()).unwrap_or(0);
     // A source that cannot be read leaves that time as one span, and the report says so.
-    let early = early_boot(CommandLine(&trace.info(Info::CommandLine).unwrap_or_default())).unwrap_or_default();
+    let Some((early, clock)) = early_boot(CommandLine(&trace.info(Info::CommandLine).unwrap_or_default())) else {
+        return;
+    };
+    // Until the next boot, a newer command may be reading an older module, which gives only the log's.
+    let offset = trace.info(clock).or(trace.info(Info::LogClockOffset));
+    let offset = offset.and_then(|offset| offset.parse().ok()).unwrap_or(0);
     for mut event in early.events() {
         event.time = event.time.saturating_add_signed(offset);
         // This module's own initcall is where its records take over.
@@ -67,15 +71,16 @@ fn add_early_events(trace: &mut Trace) {
     trace.sort();
 }
 
-fn early_boot(command_line: CommandLine<'_>) -> Option<Trace> {
-    let (importer, text): (&dyn Importer, String) = if command_line.logs_initcalls() {
+/// Also gives the field that has the offset of their clock.
+fn early_boot(command_line: CommandLine<'_>) -> Option<(Trace, Info)> {
+    let (importer, text, clock): (&dyn Importer, String, _) = if command_line.logs_initcalls() {
         // The end of the log is an error.
         let lines = BufReader::new(knobs::open_kernel_log().ok()?).lines().map_while(io::Result::ok);
-        (&Kmsg, lines.map(|line| line + "\n").collect())
+        (&Kmsg, lines.map(|line| line + "\n").collect(), Info::LogClockOffset)
     } else if command_line.has("trace_event") {
-        (&TraceEvents, read_text("/sys/kernel/tracing/trace".as_ref()).ok()?)
+        (&TraceEvents, read_text("/sys/kernel/tracing/trace".as_ref()).ok()?, Info::TraceClockOffset)
     } else {
         return None;
     };
-    importer.boots(&text).ok()?.pop()
+    Some((importer.boots(&text).ok()?.pop()?, clock))
 }
