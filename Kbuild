@@ -18,7 +18,7 @@ endif
 # The kernel's own bindings lack most of what a tracer needs, so ours are made from the same headers.
 # They hold each item that a file in sys/ names as c::ITEM.
 export BOOTTRACE_BINDINGS := $(abspath $(obj))/.bindings.rs
-bound_items = $(sort $(shell grep -ohP '\bc::\K\w+' $(src)/sys/*.rs $(src)/sys/c/*.rs))
+bound_items = $(sort $(shell grep -ohwE 'c::\w+' $(src)/sys/*.rs | cut -d: -f3))
 
 # libclang may not know another compiler's flags, and only these change what a header declares.
 bindgen_c_flags = --target=$(shell $(CC) $(CLANG_FLAGS) -dumpmachine) -w -fno-builtin -D__BINDGEN__ -DMODULE \

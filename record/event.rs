@@ -55,7 +55,6 @@ impl Bits {
     }
 }
 
-/// The kernel's `PID_MAX_LIMIT` is 2^22, and its most CPUs are 2^13.
 pub(crate) const TID_BITS: u32 = 24;
 pub(crate) const CPU_BITS: u32 = 16;
 

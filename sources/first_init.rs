@@ -9,9 +9,7 @@ use crate::sys::{kernel_log, origin::Origin};
 
 pub(super) fn record(recorder: &Recorder) {
     // The kernel tries several paths, and the last is the one that ran.
-    let mut last = None;
-    kernel_log::for_each_line(|line| last = parse(line).or(last));
-    if let Some((time, path)) = last {
+    if let Some((time, path)) = kernel_log::find_last(parse) {
         let origin = Origin { time: time.saturating_add_signed(recorder.clock_offsets.log), cpu: 0, tid: 1 };
         recorder.record(Event::row(origin, [1, 0, 0, 0], InitExec { process: KERNEL, path: &path }));
     }

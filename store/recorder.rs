@@ -8,12 +8,12 @@ use super::open_spans::{self, OpenSpans};
 use super::phase::{Phase, Phases};
 use super::reserved::{mirror::Mirror, region::NothingRecovered};
 use super::tables::TableId;
-use crate::record::event::{Event, Inlined, Labelled};
+use crate::record::event::{Event, Inlined, Labelled, CPU_BITS, TID_BITS};
 use crate::record::kind::{self, Fields, Kind};
 use crate::sys::lock::{boxed_mutex, BoxedMutex};
 use crate::sys::params::{self, Setting};
 use crate::sys::rcu::{self, RcuCell, Section};
-use crate::sys::{here, kernel_log, memory::Words, origin::Origin, print, word::Word};
+use crate::sys::{cpu, here, kernel_log, memory::Words, origin::Origin, print, task, word::Word};
 use crate::table::{self, Record};
 use kernel::{prelude::*, sync::Arc};
 
@@ -21,9 +21,6 @@ pub(crate) type Table = table::Table<Words>;
 
 pub(crate) const TABLE_SIZE_MAX: u32 = 1_000_000;
 const BOOT_TABLE_SIZE_MIN: isize = 500;
-
-#[cfg(CONFIG_SMP)]
-kernel::static_assert!(kernel::bindings::CONFIG_NR_CPUS <= 1 << crate::record::event::CPU_BITS);
 
 /// Hears of markers and phases as they are recorded, in any context.
 pub(crate) trait Observer: Send + Sync + 'static {
@@ -98,6 +95,7 @@ fn boot_table_size() -> usize {
 
 impl Recorder {
     pub(crate) fn new() -> Result<Arc<Self>> {
+        const { assert!(task::TID_LIMIT <= 1 << TID_BITS && cpu::LIMIT <= 1 << CPU_BITS) };
         let tables = new_tables()?;
         let mirror = match Mirror::start() {
             Ok(mirror) => Ok(KBox::new(mirror, GFP_KERNEL)?),

@@ -6,6 +6,9 @@ use super::{c, registration::Registration};
 use kernel::{error::to_result, prelude::*, sync::Arc};
 use pin_init::zeroed;
 
+/// No CPU's number is as large.
+pub(crate) const LIMIT: u32 = c::BT_NR_CPUS;
+
 #[inline(always)]
 pub(crate) fn current() -> u32 {
     // SAFETY: It has no preconditions.

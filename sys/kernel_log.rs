@@ -28,13 +28,22 @@ fn rewound() -> c::kmsg_dump_iter {
     iterator
 }
 
-/// Visits the start of each line, as dmesg(1) shows it.
-pub(crate) fn for_each_line(mut visit: impl FnMut(&[u8])) {
-    let (mut iterator, mut line, mut length) = (rewound(), [0; 128], 0);
-    // SAFETY: The size is the buffer's.
-    while unsafe { c::bt_kmsg_dump_get_line(&mut iterator, line.as_mut_ptr(), line.len(), &mut length) } {
-        visit(line.get(..length).unwrap_or_default());
-    }
+/// What `parse` makes of the newest line that it can. It is given the start of each, as dmesg(1) shows it.
+pub(crate) fn find_last<T>(mut parse: impl FnMut(&[u8]) -> Option<T>) -> Option<T> {
+    let (mut iterator, mut line) = (rewound(), [0; 128]);
+    // The log skips the records that it has overwritten, so only reading one shows which is the oldest.
+    next_line(&mut iterator, &mut line)?;
+    (iterator.cur_seq.saturating_sub(1)..iterator.next_seq).rev().find_map(|record| {
+        iterator.cur_seq = record;
+        parse(next_line(&mut iterator, &mut line)?)
+    })
+}
+
+fn next_line<'a>(iterator: &mut c::kmsg_dump_iter, line: &'a mut [u8]) -> Option<&'a [u8]> {
+    let mut length = 0;
+    // SAFETY: The size is the buffer's, and any record may be asked for.
+    unsafe { c::bt_kmsg_dump_get_line(iterator, line.as_mut_ptr(), line.len(), &mut length) }
+        .then(|| line.get(..length))?
 }
 
 /// The number of the log's next record.

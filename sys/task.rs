@@ -27,6 +27,9 @@ macro_rules! field {
     }};
 }
 
+/// No thread's id is as large.
+pub(crate) const TID_LIMIT: u32 = c::BT_PID_MAX_LIMIT;
+
 /// A task's name, with NULs up to its full length.
 pub(crate) type Comm = [u8; 16];
 
