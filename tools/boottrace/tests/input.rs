@@ -146,6 +146,13 @@ fn every_way_of_saving_a_file_gives_the_clean_result() {
 }
 
 #[test]
+fn a_log_with_no_break_spaces_gives_the_clean_result() {
+    for clean in [log(), kernel_log(), console()] {
+        assert_eq!(run("blame --json -", clean.replace(' ', "\u{a0}")).out, run("blame --json -", &clean).out);
+    }
+}
+
+#[test]
 fn several_boots_in_one_file_must_be_chosen_from() {
     for one in [boot_with_program(500).text(), log(), kernel_log(), console()] {
         let two = one

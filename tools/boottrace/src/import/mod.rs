@@ -38,6 +38,8 @@ pub fn parse(text: String, nth: Option<NonZeroIsize>) -> Result<Trace, Error> {
         return Trace::parse(text, choose(starts, nth)?).map_err(Error::Trace);
     }
 
+    // A log that is copied from a web page or a mail has no-break spaces where it had runs of spaces.
+    let text = if text.contains('\u{a0}') { text.replace('\u{a0}', " ") } else { text };
     for importer in IMPORTERS {
         let boots = importer.boots(&text)?;
         if !boots.is_empty() {
