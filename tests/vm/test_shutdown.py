@@ -108,10 +108,11 @@ def test_a_hung_device_is_named_on_the_console_and_after_the_reset(vm, hang, cpu
 
 
 def test_a_tail_call_on_another_mutex_is_not_taken_for_a_devices_lock(vm):
-    run = vm(LAST_BOOT + "modprobe bt_tail_call", "--boots=2", append=f"quiet {RESERVED}")
-    devices = [event["device"] for event in run.events("previous") if event["kind"] == "device"]
+    run = vm(LAST_BOOT + "modprobe bt_tail_call; find /sys/devices -name uevent", "--boots=2",
+             append=f"quiet {RESERVED}")
+    devices = {event["device"] for event in run.events("previous") if event["kind"] == "device"}
     agrees(named(run.json("blame"), "bt-next", kind="device"), run.truth("shutdown"))
-    assert all(re.fullmatch(r"[\w.:-]+", device) for device in devices), devices
+    assert "bt-locker" in devices and not devices - {path.split("/")[-2] for path in run.lines}
 
 
 def test_a_stuck_probe_and_a_stuck_unmount_are_stalls_but_idling_is_not(vm):

@@ -135,3 +135,16 @@ fn every_row_is_read_from_the_log() {
         assert_eq!(events, [(ORIGIN.time, true)], "{row}");
     }
 }
+
+#[test]
+fn the_command_knows_which_reasons_for_an_empty_recovery_have_a_cure() {
+    use boottrace::trace::Obstacle;
+    use store::reserved::region::NothingRecovered::*;
+    let no_trace = [Blank, Damaged, Moved, OtherLayout, Superseded, NoBootId].map(|reason| (reason, Obstacle::NoTrace));
+    for (reason, expected) in
+        [(NoRegion, Obstacle::NotReserved), (TooSmall, Obstacle::TooSmall)].into_iter().chain(no_trace)
+    {
+        let trace = read(format!("{}\nnothing recovered: {reason}\nend\n", trace_line::FORMAT_LINE));
+        assert_eq!(trace.nothing_recovered.map(|nothing| nothing.obstacle), Some(expected), "{reason}");
+    }
+}
