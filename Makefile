@@ -12,7 +12,7 @@ KBUILD = kdir=$$(scripts/rust-kdir "$(KDIR)") && $(MAKE) -C "$$kdir" M="$(CURDIR
 PICKED = $(if $(TESTS),-k "$(TESTS)")
 
 .PHONY: modules modules_install install uninstall deb clean stock command demo lint format bench help
-.PHONY: test test-host test-all test-busybox test-debug test-arm64 test-packages test-branches stress fuzz traces
+.PHONY: test test-host test-all test-slow test-busybox test-debug test-arm64 test-packages test-branches stress fuzz traces
 
 modules: ## build boottrace.ko for the running kernel, for KDIR=, or with ARCH=arm64 for Debian's
 ifdef FOR_DEBIAN
@@ -52,8 +52,11 @@ test: ## run test-host, then the VM tests; TESTS= picks VM tests by name, SERIES
 test-host: ## run every test that needs no guest
 	@tests/run host
 
-test-all: ## run test, then the other kernels, arm64, packages, stress and fuzz; PARTS= picks some
+test-all: ## run test and test-slow, then the other kernels, arm64, packages, stress and fuzz; PARTS= picks some
 	@tests/run-all $(PARTS)
+
+test-slow: ## run the largest boots and shutdowns, and the tests of the appliance
+	@tests/run slow $(PICKED)
 
 test-busybox: ## run only the tests that use the busybox guest
 	@tests/run busybox $(PICKED)

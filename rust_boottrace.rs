@@ -46,7 +46,9 @@ impl kernel::Module for Boottrace {
         let mut reports = ProcDirectory::new(c"boottrace")?;
         reports.add(c"log", &control, Control::log)?;
         reports.add(c"events", &control, Control::events)?;
+        reports.add(c"after_boot", &control, Control::after_boot)?;
         reports.add(c"previous", &control, Control::previous)?;
+        reports.add_trigger(c"shutdown", &control, Control::opened_by_init)?;
         let knobs = sysfs::register(&control)?;
         let ktrace_knobs = ktrace_knobs::register(&ktrace, &knobs, &mut reports)?;
         ktrace_knobs::apply_parameters(&ktrace);

@@ -5,7 +5,7 @@
 use crate::output::{log_file, stats, trace};
 use crate::sources::{self, set::Sources};
 use crate::store::{phase::Phase, recorder::Recorder};
-use crate::sys::{memory::Text, work::Work};
+use crate::sys::{document::Document, here, memory::Text, params::Setting, work::Work};
 use kernel::{prelude::*, sync::Arc};
 
 pub(crate) struct Control {
@@ -30,6 +30,18 @@ impl Control {
         self.follow_phase();
     }
 
+    /// For an init that opens a file more cheaply, and sooner, than it starts a program to write `shuttrace`.
+    pub(crate) fn opened_by_init(&self) -> Result {
+        if !Setting::TraceUser.is_on() {
+            return Err(ENXIO);
+        }
+        if here::origin().tid != 1 {
+            return Err(EPERM);
+        }
+        self.enter(Phase::Shutdown, b"systemd:shutdown begins");
+        Ok(())
+    }
+
     pub(crate) fn reset(&self) {
         self.recorder.reset();
         self.follow_phase();
@@ -50,11 +62,15 @@ impl Control {
         stats::text(&self.recorder, self.sources())
     }
 
-    pub(crate) fn events(&self) -> Result<Text> {
-        trace::current(&self.recorder, self.sources())
+    pub(crate) fn events(&self) -> Result<Document> {
+        trace::current(&self.recorder, self.sources(), 0)
     }
 
-    pub(crate) fn previous(&self) -> Result<Text> {
+    pub(crate) fn after_boot(&self) -> Result<Document> {
+        trace::current(&self.recorder, self.sources(), self.recorder.phases.boot_end())
+    }
+
+    pub(crate) fn previous(&self) -> Result<Document> {
         trace::previous(&self.recorder)
     }
 }

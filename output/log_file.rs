@@ -30,7 +30,7 @@ pub(crate) fn text(recorder: &Recorder, sources: &Sources) -> Result<Text> {
 fn write_table(out: &mut Text, snapshot: &Snapshot, phase: Phase, missed: u64) -> fmt::Result {
     writeln!(out, "\n\n{}", log::HEADER)?;
     let mut clock = Clock::default();
-    for (_, event) in snapshot.events().filter(|&(of, _)| of == phase) {
+    for (_, event) in snapshot.events(0).filter(|&(of, _)| of == phase) {
         writeln!(out, "{}", clock.row(*event))?;
     }
     writeln!(out, "{clock}")?;

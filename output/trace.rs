@@ -1,20 +1,24 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! `events` and `previous`: this boot and the last one, as traces.
+//! `events`, `after_boot` and `previous`: this boot and the last one, as traces.
 
 use super::trace_line::{EventLine, TableLine, FORMAT_LINE};
 use crate::record::text::Quotable;
 use crate::sources::set::Sources;
 use crate::store::snapshot::{Snapshot, Usage};
 use crate::store::{recorder::Recorder, reserved::recovery::Recovered};
+use crate::sys::document::{Document, Pieces};
 use crate::sys::{here, memory::Text, system};
 use core::fmt::{self, Write};
 use kernel::prelude::*;
 
-pub(crate) fn current(recorder: &Recorder, sources: &Sources) -> Result<Text> {
-    let snapshot = recorder.whole_snapshot()?;
+const LINES_IN_A_PIECE: usize = 256;
+
+/// What had not ended before `since`.
+pub(crate) fn current(recorder: &Recorder, sources: &Sources, since: u64) -> Result<Document> {
+    let snapshot = recorder.whole_snapshot(since)?;
     let reader = here::origin();
-    Text::written_by(|out| {
+    document(snapshot, |out| {
         writeln!(out, "{FORMAT_LINE}")?;
         write!(
             out,
@@ -29,33 +33,58 @@ pub(crate) fn current(recorder: &Recorder, sources: &Sources) -> Result<Text> {
         )?;
         writeln!(out, " trace_clock_offset={}", recorder.clock_offsets.trace)?;
         sources.for_each_miss(|hook, count| writeln!(out, "missed hook=\"{hook}\" count={count}"))?;
-        sources.for_each_skipped(|hook| writeln!(out, "skipped hook=\"{hook}\""))?;
-        write_body(out, &snapshot)
+        sources.for_each_skipped(|hook| writeln!(out, "skipped hook=\"{hook}\""))
     })
 }
 
-pub(crate) fn previous(recorder: &Recorder) -> Result<Text> {
+pub(crate) fn previous(recorder: &Recorder) -> Result<Document> {
     let Recovered { boot, phase, now, boot_end, shutdown_start, damaged, snapshot } = match recorder.previous()? {
         Ok(recovered) => recovered,
-        Err(reason) => return Text::written_by(|out| writeln!(out, "{FORMAT_LINE}\nnothing recovered: {reason}\nend")),
+        Err(reason) => {
+            return Text::written_by(|out| writeln!(out, "{FORMAT_LINE}\nnothing recovered: {reason}\nend"))
+                .map(Document::from)
+        }
     };
-    Text::written_by(|out| {
+    document(snapshot, |out| {
         let date = boot.date.saturating_sub(boot.loaded / 1_000_000_000);
         writeln!(out, "{FORMAT_LINE}")?;
         write!(out, "info boot_id={:032x} date={date} recovered=1 phase=\"{}\"", boot.id, phase.label())?;
         writeln!(out, " now={now} boot_end={boot_end} shutdown_start={shutdown_start}")?;
-        writeln!(out, "missed hook=\"damaged_records\" count={damaged}")?;
-        write_body(out, &snapshot)
+        writeln!(out, "missed hook=\"damaged_records\" count={damaged}")
     })
 }
 
-/// The tables, the events and the last line.
-fn write_body(out: &mut Text, snapshot: &Snapshot) -> fmt::Result {
-    for &Usage { id, size, tally } in &snapshot.tables {
-        writeln!(out, "{}", TableLine { name: id.plan().label, size, tally })?;
+/// `write_head` writes all that comes before the tables.
+fn document(snapshot: Snapshot, write_head: impl FnOnce(&mut Text) -> fmt::Result) -> Result<Document> {
+    let head = Text::written_by(|out| {
+        write_head(out)?;
+        snapshot.tables.iter().try_for_each(|&Usage { id, size, tally }| {
+            writeln!(out, "{}", TableLine { name: id.plan().label, size, tally })
+        })
+    })?;
+    Document::new(Trace { head, snapshot })
+}
+
+struct Trace {
+    head: Text,
+    snapshot: Snapshot,
+}
+
+impl Pieces for Trace {
+    fn write(&self, index: usize, out: &mut Text) -> Result<bool> {
+        let first = index.saturating_mul(LINES_IN_A_PIECE);
+        let Some(left) = self.snapshot.len().checked_sub(first) else {
+            return Ok(false);
+        };
+        if index == 0 {
+            out.push(&self.head)?;
+        }
+        for (phase, event) in self.snapshot.events(first).take(LINES_IN_A_PIECE) {
+            writeln!(out, "{}", EventLine { phase: phase.label(), event: *event }).map_err(|_| ENOMEM)?;
+        }
+        if left < LINES_IN_A_PIECE {
+            out.push(b"end\n")?;
+        }
+        Ok(true)
     }
-    for (phase, event) in snapshot.events() {
-        writeln!(out, "{}", EventLine { phase: phase.label(), event: *event })?;
-    }
-    writeln!(out, "end")
 }

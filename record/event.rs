@@ -140,6 +140,12 @@ impl<'a> Event<'a> {
         Outcome { ns: length & !UNFINISHED, result: (length & UNFINISHED == 0).then_some(result as i64) }
     }
 
+    /// When a span ended. For any other event it is its time.
+    pub(crate) fn end(&self) -> u64 {
+        let is_span = matches!(self.kind.schema().role, Role::Span(_));
+        self.origin.time.saturating_add(if is_span { self.outcome().ns } else { 0 })
+    }
+
     /// The same span, ended at `time`.
     pub(crate) fn ended_at(self, time: u64, result: i64) -> Self {
         self.starting_with([self.age(time), result as u64])

@@ -27,6 +27,8 @@ struct Entry {
 
 #[derive(Default)]
 pub(crate) struct Snapshot {
+    /// What had ended before this time is left out.
+    since: u64,
     records: KVVec<u8>,
     entries: KVVec<Entry>,
     pub(crate) tables: KVec<Usage>,
@@ -43,12 +45,12 @@ impl Recorder {
         Ok(snapshot)
     }
 
-    /// Every table, and the spans that are still open.
-    pub(crate) fn whole_snapshot(&self) -> Result<Snapshot> {
+    /// Every table, and the spans that are still open, less what had ended before `since`.
+    pub(crate) fn whole_snapshot(&self, since: u64) -> Result<Snapshot> {
         let clearing = self.clearing.lock();
         let (shutdown_start, shutting_down) = (self.phases.shutdown_start(), self.phase() == Phase::Shutdown);
         // Open spans first: one that ends meanwhile is then there twice, rather than not at all.
-        let (mut snapshot, mut added, now) = (Snapshot::default(), Ok(()), here::now());
+        let (mut snapshot, mut added, now) = (Snapshot { since, ..Snapshot::default() }, Ok(()), here::now());
         self.for_each_open(|_, span| {
             added = added.and_then(|()| snapshot.add_open(span, now, shutdown_start, shutting_down))
         });
@@ -107,6 +109,9 @@ impl Snapshot {
 
     pub(super) fn add(&mut self, phase: Phase, slot: &[u8]) -> Result {
         let event = Stored::decode(slot).ok_or(EIO)?;
+        if event.end() < self.since {
+            return Ok(());
+        }
         let offset = Reverse(self.records.len().try_into()?);
         self.entries.push(Entry { time: event.origin.time, offset, phase }, reader_flags())?;
         self.records.extend_from_slice(event.bytes, reader_flags())?;
@@ -120,8 +125,13 @@ impl Snapshot {
         vector::sort(&mut self.entries);
     }
 
-    pub(crate) fn events(&self) -> impl Iterator<Item = (Phase, Stored<'_>)> {
-        self.entries.iter().filter_map(|entry| {
+    pub(crate) fn len(&self) -> usize {
+        self.entries.len()
+    }
+
+    /// From number `first` on.
+    pub(crate) fn events(&self, first: usize) -> impl Iterator<Item = (Phase, Stored<'_>)> {
+        self.entries.get(first..).unwrap_or_default().iter().filter_map(|entry| {
             cpu::yield_now();
             Some((entry.phase, Stored::decode(self.records.get(entry.offset.0 as usize..)?)?))
         })

@@ -77,11 +77,19 @@ impl Text {
         write(&mut text).map_err(|_| ENOMEM)?;
         Ok(text)
     }
+
+    pub(crate) fn push(&mut self, text: &[u8]) -> Result {
+        Ok(self.0.extend_from_slice(text, reader_flags())?)
+    }
+
+    pub(super) fn clear(&mut self) {
+        self.0.clear();
+    }
 }
 
 impl fmt::Write for Text {
     fn write_str(&mut self, text: &str) -> fmt::Result {
-        self.0.extend_from_slice(text.as_bytes(), reader_flags()).map_err(|_| fmt::Error)
+        self.push(text.as_bytes()).map_err(|_| fmt::Error)
     }
 }
 

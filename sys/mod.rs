@@ -4,6 +4,7 @@
 
 mod c;
 pub(crate) mod cpu;
+pub(crate) mod document;
 pub(crate) mod errno;
 pub(crate) mod exports;
 pub(crate) mod fprobe;
