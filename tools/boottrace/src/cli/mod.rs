@@ -1,5 +1,6 @@
 //! The command line: one file for each subcommand, which reads its options and joins an analysis to a view.
 
+mod allocator;
 mod blame;
 mod branches;
 mod chart;
@@ -18,6 +19,8 @@ mod mark;
 mod output;
 mod report;
 mod tracing;
+
+pub use allocator::Allocator;
 
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};

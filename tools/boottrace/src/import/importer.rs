@@ -18,6 +18,11 @@ pub enum Error {
     Io(io::Error),
     Denied,
     TooLarge,
+    /// With the bytes that there were.
+    TooLargeForMemory {
+        available: u64,
+    },
+    DamagedCompression,
     Empty,
     UnknownFormat,
     Trace(trace::Error),

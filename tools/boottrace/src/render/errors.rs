@@ -13,6 +13,8 @@ use std::path::PathBuf;
 
 const DENIED: &str = "permission denied; traces are for root only, so use sudo";
 
+pub const MORE_MEMORY: &str = "raise the limit on memory, or read a copy on a larger machine";
+
 /// An error and its causes, safe to print.
 pub fn message(error: &dyn Error) -> String {
     let causes: Vec<_> = std::iter::successors(Some(error), |&error| error.source()).map(ToString::to_string).collect();
@@ -78,6 +80,12 @@ impl Display for import::Error {
             Self::Trace(error) => error.fmt(out),
             Self::Denied => out.write_str(DENIED),
             Self::TooLarge => write!(out, "it is over the limit of 2 GiB; cut it down to the boot that you want"),
+            Self::TooLargeForMemory { available } => write!(
+                out,
+                "it is too large for the {} MiB of memory that are available; {MORE_MEMORY}",
+                available >> 20
+            ),
+            Self::DamagedCompression => write!(out, "its compressed data is cut off or damaged; copy it again"),
             Self::Empty => write!(out, "it is empty"),
             Self::UnknownFormat => write!(
                 out,

@@ -1,12 +1,12 @@
 //! Reads and writes a trace's text.
 
-use super::event::word;
+use super::event::{Event, word};
 use super::fields::{Fields, number};
 use super::header::{NothingRecovered, Table};
 use super::phase::Phase;
 use super::record::EventKind;
-use super::store::{Line, Trace};
-use std::io::{self, Write};
+use super::store::Trace;
+use std::io::{self, BufWriter, Write};
 
 pub const SIGNATURE: &str = "boottrace-events ";
 const VERSION: u64 = 1;
@@ -17,40 +17,59 @@ pub enum Error {
     DamagedSignature,
 }
 
+/// Makes a trace of its text, a piece at a time.
+pub struct Reader(Trace);
+
+impl Reader {
+    /// Begins with the trace's first line.
+    pub fn new(signature: &str) -> Result<Self, Error> {
+        match signature.strip_prefix(SIGNATURE).and_then(|version| number(version.trim())) {
+            Some(1..=VERSION) => Ok(Self(Trace { cut: true, ..Trace::default() })),
+            Some(version @ 2..) => Err(Error::NewerFormat { version, newest_known: VERSION }),
+            _ => Err(Error::DamagedSignature),
+        }
+    }
+
+    /// Takes whole lines. One without its end was cut off, and what follows the last line is not the trace's.
+    pub fn read(&mut self, lines: &str) {
+        let trace = &mut self.0;
+        for whole in lines.split_inclusive('\n') {
+            if !trace.cut {
+                return;
+            }
+            let line = whole.trim_ascii_end();
+            if line.split_ascii_whitespace().next_back() == Some("end") && !line.contains('=') {
+                trace.cut = false;
+            } else if whole.ends_with('\n') && !line.is_empty() {
+                // A terminal program may have put a few words of its own first.
+                let starts = std::iter::once(0).chain(line.match_indices([' ', '\t', ']']).map(|found| found.0 + 1));
+                let understood = starts.take(32).any(|start| trace.read_line(&line[start..]).is_some());
+                trace.unreadable_lines += usize::from(!understood);
+            }
+        }
+    }
+
+    /// The bytes that it holds.
+    pub fn size(&self) -> usize {
+        self.0.text.len() + size_of_val(&*self.0.lines)
+    }
+
+    pub fn finish(mut self) -> Trace {
+        self.0.sort();
+        self.0
+    }
+}
+
 impl Trace {
     /// Reads the trace whose signature is at `text[start..]`.
     pub fn parse(text: String, start: usize) -> Result<Self, Error> {
-        let mut trace = Self { cut: true, ..Self::default() };
-        let mut lines = text[start..].split_inclusive('\n');
-        let first = lines.next().unwrap_or_default();
-        match first.strip_prefix(SIGNATURE).and_then(|version| number(version.trim())) {
-            Some(1..=VERSION) => {}
-            Some(version @ 2..) => return Err(Error::NewerFormat { version, newest_known: VERSION }),
-            _ => return Err(Error::DamagedSignature),
-        }
-        let mut end = start + first.len();
-        for whole in lines {
-            let line = whole.trim_ascii_end();
-            let line_end = end + line.len();
-            end += whole.len();
-            if !line.contains('=') {
-                trace.cut = line.split_ascii_whitespace().next_back() != Some("end");
-                if !trace.cut || line.contains(SIGNATURE) {
-                    break;
-                }
-            }
-            // A terminal program may have put a few words of its own first.
-            let starts = std::iter::once(0).chain(line.match_indices([' ', '\t', ']']).map(|found| found.0 + 1));
-            let understood = whole.ends_with('\n')
-                && starts.take(32).any(|start| trace.read_line(&line[start..], line_end).is_some());
-            trace.unreadable_lines += usize::from(!understood && !line.is_empty() && whole.ends_with('\n'));
-        }
-        trace.text = text;
-        trace.sort();
-        Ok(trace)
+        let (signature, lines) = text[start..].split_once('\n').unwrap_or((&text[start..], ""));
+        let mut reader = Reader::new(signature)?;
+        reader.read(lines);
+        Ok(reader.finish())
     }
 
-    fn read_line(&mut self, line: &str, line_end: usize) -> Option<()> {
+    fn read_line(&mut self, line: &str) -> Option<()> {
         let (first, rest) = word(line)?;
         let fields = Fields(rest);
         match first {
@@ -71,8 +90,7 @@ impl Trace {
                 let (tid, rest) = word(rest)?;
                 let (phase, cpu, tid) = (Phase::named(phase)?, cpu.parse().ok()?, tid.parse().ok()?);
                 let kind = EventKind::named(word(rest)?.0);
-                let text = is_whole(kind, rest).then(|| line_end - rest.len()..line_end)?;
-                self.lines.push(Line { time, phase, cpu, tid, kind, text });
+                is_whole(kind, rest).then(|| self.push_event(Event { time, phase, cpu, tid, kind, text: rest }))?;
             }
         }
         Some(())
@@ -90,6 +108,15 @@ impl Trace {
         self.skipped.iter().try_for_each(|hook| writeln!(out, "skipped hook=\"{hook}\""))?;
         self.events().try_for_each(|event| writeln!(out, "{event}"))?;
         if self.cut { Ok(()) } else { writeln!(out, "end") }
+    }
+
+    /// Writes it with zstd, at a level that is cheap enough for a shutdown.
+    pub fn write_compressed(&self, out: &mut dyn Write) -> io::Result<()> {
+        let mut encoder = zstd::Encoder::new(out, 1)?;
+        encoder.include_checksum(true)?;
+        let mut text = BufWriter::new(encoder);
+        self.write(&mut text)?;
+        text.into_inner()?.finish().map(drop)
     }
 }
 

@@ -13,7 +13,7 @@ pub mod text;
 mod time;
 
 pub use event::Event;
-pub use format::{Error, SIGNATURE};
+pub use format::{Error, Reader, SIGNATURE};
 pub use header::{Info, NothingRecovered, Obstacle, Source, Table};
 pub use kind::{Format, Group, Kept, Kind, Naming};
 pub use phase::Phase;

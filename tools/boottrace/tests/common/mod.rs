@@ -18,6 +18,14 @@ pub struct Output {
 }
 
 impl Output {
+    pub fn of(done: std::process::Output) -> Self {
+        Self {
+            status: done.status.code().unwrap(),
+            out: String::from_utf8(done.stdout).unwrap(),
+            errors: String::from_utf8(done.stderr).unwrap(),
+        }
+    }
+
     pub fn json(&self) -> Value {
         serde_json::from_str(&self.out).unwrap_or_else(|_| panic!("no JSON: {}{}", self.out, self.errors))
     }
@@ -44,12 +52,7 @@ pub fn run(arguments: &str, input: impl AsRef<[u8]>) -> Output {
         .unwrap();
     // It may refuse without reading.
     let _ = child.stdin.take().unwrap().write_all(input.as_ref());
-    let done = child.wait_with_output().unwrap();
-    Output {
-        status: done.status.code().unwrap(),
-        out: String::from_utf8(done.stdout).unwrap(),
-        errors: String::from_utf8(done.stderr).unwrap(),
-    }
+    Output::of(child.wait_with_output().unwrap())
 }
 
 /// Each row of a report as `name: ms`, with the named fields between.
