@@ -38,6 +38,9 @@ as_root() {
 # The SDK comes without package lists, and apt refuses a second update while one runs.
 update_package_lists() { flock /var/lib/apt apt-get update -qq; }
 
+# package_list NAME: the packages in scripts/packages/NAME, on one line.
+package_list() { sed 's/#.*//' "$CHECKOUT/scripts/packages/$1" | xargs; }
+
 # fingerprint TEXT...: a short name that changes when the text does.
 fingerprint() { printf '%s\n' "$@" | sha256sum | cut -c1-10; }
 

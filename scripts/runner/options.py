@@ -36,6 +36,10 @@ class Options:
     console: Path | None
     out: Path | None
 
+    @property
+    def systemd(self) -> bool:
+        return self.guest != "busybox"
+
 
 def script(argument: str) -> bytes:
     if argument == "-":
@@ -74,8 +78,9 @@ def parse() -> Options:
     )
     add = parser.add_argument
     add("script", metavar="SCRIPT", nargs="?", type=script, help="a file, - or shell commands; without one, a shell")
-    add("--guest", choices=["busybox", "debian"], default="busybox",
-        help="busybox in an initramfs (default), or Debian with systemd and initramfs-tools")
+    add("--guest", choices=["busybox", "debian", "appliance"], default="busybox",
+        help="busybox in an initramfs (default); Debian with systemd and sshd; or that with a server's services: "
+             "nginx, PostgreSQL, redis, rsyslog, cron, chrony, AppArmor and systemd-networkd")
     add("--kernel", choices=["stock", "debug"], default="debug" if os.environ.get("FLAVOUR") == "debug" else "stock",
         help="Debian's own kernel (default), or one with KASAN, lockdep, kmemleak and CFI")
     add("--initramfs", choices=["initramfs-tools", "dracut"], default="initramfs-tools",
@@ -89,7 +94,8 @@ def parse() -> Options:
     add("--icount", action="store_true", help="one CPU, and a guest nanosecond is one instruction")
     add("--diskless", action="store_true", help="keep the Debian root in RAM, for repeatable timing")
     add("--no-load", action="store_true", help="leave boottrace.ko unloaded")
-    add("--bare", action="store_true", help="leave all of boottrace out of the Debian guest, to try its packages")
+    add("--bare", action="store_true",
+        help="leave all of boottrace out of the Debian guest, to try its packages or to see what it costs")
     add("--quick", action="store_true",
         help="start sooner: the kernel is unpacked on the host, there is no PCI hotplug, and the busybox guest gets "
              "none of the kernel's modules; such a guest cannot resume from a suspend")
@@ -108,10 +114,12 @@ def parse() -> Options:
     add("--console", metavar="FILE", type=Path, help="save the serial console")
     add("--out", metavar="DIR", type=Path, help="bring back what SCRIPT leaves in $OUT")
     options = Options(**vars(parser.parse_args()))
-    if options.guest == "debian" and (options.kernel == "debug" or ARM64):
-        parser.error("the Debian guest needs an x86-64 kernel of Debian's own")
-    if (options.bare or options.initramfs == "dracut") and (options.guest != "debian" or options.diskless):
-        parser.error("--bare and --initramfs are for --guest debian, with its disk")
-    if options.snapshots and (options.guest == "debian" or options.icount):
+    if options.systemd and (options.kernel == "debug" or ARM64):
+        parser.error("the Debian guests need an x86-64 kernel of Debian's own")
+    if options.bare and not options.systemd:
+        parser.error("--bare is for the Debian guests")
+    if options.initramfs == "dracut" and (not options.systemd or options.diskless):
+        parser.error("--initramfs is for the Debian guests, with their disk")
+    if options.snapshots and (options.systemd or options.icount):
         parser.error("--snapshots is for the busybox guest, without --icount")
     return options
