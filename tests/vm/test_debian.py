@@ -10,7 +10,8 @@ def test_systemd_drives_the_phases(vm):
         for edge in Start Exit; do systemctl show --value -p ExecMain${edge}TimestampMonotonic boottrace-run; done \\
             >$OUT/writer
         systemctl stop boottrace-run boottrace-shutdown; systemctl restart boottrace-run
-        systemctl restart boottrace-shutdown 2>/dev/null || true; systemctl daemon-reexec
+        systemctl restart boottrace-shutdown.service boottrace-shutdown.socket 2>/dev/null || true
+        systemctl daemon-reexec
         cat phase; systemctl is-active ssh; systemctl is-system-running
         systemctl show --value -p ActiveEnterTimestampMonotonic multi-user.target
     """, "--guest=debian", append="quiet boottrace.probes=do_init_module", cpus=2)
@@ -25,6 +26,7 @@ def test_systemd_drives_the_phases(vm):
     assert target <= started <= reached.msecs <= exited
     shutdown = [row.event for row in rows(run.printed())]
     assert shutdown[0] == "shutdown begins" and shutdown[-1] == "kernel stops"
+    assert [row.pid for row in rows(run.printed()) if row.event == "shutdown begins"] == [1]
     assert "exec /usr/lib/systemd/systemd-shutdown" in shutdown
 
 

@@ -168,7 +168,7 @@ fn units(found: &Units) -> Words {
         lack(format!("{state}: {}", units.join(" ")), format!("systemctl {verb} {}", units.join(" ")))
     };
     match found {
-        Units::Enabled => fine("all five are enabled"),
+        Units::Enabled => fine("all are enabled"),
         Units::OtherInit { marks_end: true } => fine("init is not systemd, and it marks the end of the boot"),
         Units::OtherInit { marks_end: false } => lack(
             "init is not systemd, and nothing has marked the end of the boot",

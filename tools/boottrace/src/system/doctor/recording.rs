@@ -6,9 +6,10 @@ use crate::trace::{NothingRecovered, Obstacle, Phase};
 use std::path::Path;
 
 /// Each unit, and the target that starts it.
-const UNITS: [(&str, &str); 5] = [
+const UNITS: [(&str, &str); 6] = [
     ("boottrace-run.service", "default.target"),
     ("boottrace-save.service", "default.target"),
+    ("boottrace-shutdown.socket", "shutdown.target"),
     ("boottrace-shutdown.service", "shutdown.target"),
     ("boottrace-save-services.service", "sysinit.target"),
     ("boottrace-save-final.service", "final.target"),
