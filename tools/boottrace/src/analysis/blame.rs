@@ -5,7 +5,9 @@ use crate::timeline::Timeline;
 use crate::timeline::span::{Detail, End, Part, Span, SpanId};
 use crate::timeline::threads::{Exit, Name};
 use crate::trace::{Kind, Nanos, Phase};
+use std::cmp::Reverse;
 use std::rc::Rc;
+
 #[derive(Clone)]
 pub struct Row {
     pub name: Name,
@@ -61,18 +63,32 @@ impl Row {
 
 /// Every span of a phase, longest first.
 pub fn rows(timeline: &Timeline, phase: Phase, path: &CriticalPath) -> Vec<Row> {
+    longest_first(unsorted_rows(timeline, phase, path).collect())
+}
+
+pub fn longest_first(mut rows: Vec<Row>) -> Vec<Row> {
+    rows.sort_by_cached_key(|row| Reverse(row.length));
+    rows
+}
+
+/// Every span of a phase, each row made when it is asked for.
+pub fn unsorted_rows<'a>(
+    timeline: &'a Timeline,
+    phase: Phase,
+    path: &CriticalPath,
+) -> impl Iterator<Item = Row> + use<'a> {
     let (on_path, covered) = (path.time_in_spans(timeline), time_in_children(timeline));
     let mut own_steps = vec![0; timeline.spans.len()];
-    for step in &path.steps {
+    for &(place, length) in path.steps.places() {
         // A daemon's unit is as slow as the daemon's start, and PID 1 is not as slow as all of its children.
         let owners = timeline
-            .lineage(step.span())
+            .lineage(place.span())
             .enumerate()
             .filter(|&(depth, id)| depth == 0 || timeline.spans[id].unit.is_some());
-        owners.for_each(|(_, id)| own_steps[id] += step.length);
+        owners.for_each(|(_, id)| own_steps[id] += length);
     }
 
-    let placed = timeline.spans_in(phase).map(|(id, span)| {
+    let placed = timeline.spans_in(phase).map(move |(id, span)| {
         let mut row = Row { span: Some(id), start: Some(span.start), ..Row::new(timeline, span) };
         row.own = row.length.saturating_sub(covered[id]);
         if row.daemon {
@@ -86,23 +102,22 @@ pub fn rows(timeline: &Timeline, phase: Phase, path: &CriticalPath) -> Vec<Row> 
         }
         row
     });
-    let unplaced = timeline.unplaced.iter().filter(|span| span.phase == phase).map(|span| Row::new(timeline, span));
-    let mut rows: Vec<_> = placed.chain(unplaced).collect();
-    rows.sort_by_cached_key(|row| std::cmp::Reverse(row.length));
-    rows
+    let unplaced =
+        timeline.unplaced.iter().filter(move |span| span.phase == phase).map(|span| Row::new(timeline, span));
+    placed.chain(unplaced)
 }
 
 /// Every span of every phase, in time order. Here a daemon has its real length.
 pub fn all_spans(timeline: &Timeline) -> Vec<(Phase, Row)> {
     let rows = |phase| {
         let path = CriticalPath::of(timeline, phase).ok().filter(|_| phase != Phase::Run).unwrap_or_default();
-        rows(timeline, phase, &path).into_iter().map(move |row| {
-            let length = row.span.map_or(row.length, |id| timeline.spans[id].length());
-            (phase, Row { length, ..row })
-        })
+        unsorted_rows(timeline, phase, &path).map(move |row| (phase, row))
     };
     let mut spans: Vec<_> = Phase::ALL.into_iter().flat_map(rows).collect();
-    spans.sort_by_cached_key(|(_, row)| row.start.unwrap_or(Nanos::MAX));
+    spans.sort_by_cached_key(|(phase, row)| (row.start.unwrap_or(Nanos::MAX), *phase, Reverse(row.length)));
+    for (_, row) in &mut spans {
+        row.length = row.span.map_or(row.length, |id| timeline.spans[id].length());
+    }
     spans
 }
 

@@ -9,8 +9,6 @@ use super::findings::problems::{self, Problem};
 use super::findings::stuck::{self, Stalled};
 use crate::timeline::{Identity, Timeline, Window};
 use crate::trace::{Kind, Nanos, Phase};
-use rustc_hash::FxHashSet;
-use std::cmp::Reverse;
 
 const STEPS: usize = 8;
 const SLOWEST: usize = 5;
@@ -50,6 +48,8 @@ pub struct Section {
     /// The longest steps of the critical path.
     pub steps: Vec<Step>,
     pub unexplained: Nanos,
+    /// How much of the critical path is boottrace's own work, which `steps` and `slowest` leave out.
+    pub own_work: Nanos,
     /// By their own time, and without the problems.
     pub slowest: Vec<Row>,
     pub problems: Vec<Finding<Problem>>,
@@ -58,19 +58,30 @@ pub struct Section {
 impl Section {
     pub fn new(timeline: &Timeline, phase: Phase) -> Option<Self> {
         let (window, path) = (timeline.window(phase).ok()?, CriticalPath::of(timeline, phase).ok()?);
-        let (steps, mut slowest) = (path.longest(STEPS), blame::rows(timeline, phase, &path));
-        let problems = problems::find(timeline, &slowest);
-        let mut parts: Vec<_> =
-            slowest.iter().filter(|row| row.part.is_some_and(|part| !part.is_whole())).cloned().collect();
+        let (mut parts, mut troubled, mut slowest) = (Vec::new(), Vec::new(), Vec::<Row>::new());
+        for row in blame::unsorted_rows(timeline, phase, &path) {
+            if row.part.is_some_and(|part| !part.is_whole()) {
+                parts.push(row);
+            } else if problems::trouble(timeline, &row).is_some() {
+                troubled.push(row);
+            } else if !(matches!(row.kind, Kind::Phase | Kind::Unit | Kind::Stage) || row.daemon) {
+                let place = slowest.partition_point(|slower| (slower.own, slower.length) >= (row.own, row.length));
+                if place < SLOWEST && !row.span.is_some_and(|id| timeline.is_own(&timeline.spans[id])) {
+                    slowest.insert(place, row);
+                    slowest.truncate(SLOWEST);
+                }
+            }
+        }
         parts.sort_by_key(|row| row.start);
-
-        let troubled: FxHashSet<_> = problems.iter().map(|problem| problem.what.row.span).collect();
-        slowest.retain(|row| {
-            !(matches!(row.kind, Kind::Phase | Kind::Unit | Kind::Stage) || row.daemon || troubled.contains(&row.span))
-        });
-        slowest.sort_by_cached_key(|row| Reverse(row.own));
-        slowest.truncate(SLOWEST);
-        slowest.shrink_to_fit();
-        Some(Self { phase, window, parts, steps, unexplained: path.unexplained(), slowest, problems })
+        Some(Self {
+            phase,
+            window,
+            parts,
+            steps: path.longest(STEPS),
+            unexplained: path.unexplained(),
+            own_work: path.own_work(),
+            slowest,
+            problems: problems::find(timeline, &blame::longest_first(troubled)),
+        })
     }
 }

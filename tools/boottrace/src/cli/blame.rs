@@ -41,13 +41,14 @@ impl Blame {
     pub fn run(self, out: &mut dyn Write) -> Result<()> {
         let timeline = self.input.timeline()?;
         let phase = timeline.default_phase(self.shutdown);
-        let mut rows = blame::rows(&timeline, phase, &CriticalPath::of(&timeline, phase)?);
-        rows.retain(|row| {
+        let rows = blame::unsorted_rows(&timeline, phase, &CriticalPath::of(&timeline, phase)?);
+        let rows = rows.filter(|row| {
             let wanted = if self.kind.is_empty() { row.kind != Kind::Phase } else { self.kind.contains(&row.kind) };
             wanted && (row.critical || !self.critical) && (self.all || !row.daemon || row.length > 0)
         });
+        let mut rows = blame::longest_first(rows.collect());
         if self.by_self {
-            rows.sort_by_key(|row| std::cmp::Reverse(row.own));
+            rows.sort_by_cached_key(|row| std::cmp::Reverse(row.own));
         }
         let found = rows.len();
         rows.truncate(self.top.unwrap_or(if self.all || self.json { found } else { ROWS_SHOWN }));

@@ -36,11 +36,11 @@ impl Path {
             None => CriticalPath::of(&timeline, phase)?,
         };
         let total = path.end - path.start;
-        let rows = if self.steps { path.steps } else { path.summary() };
-        if self.json {
-            critical_path::write_json(out, &rows)?;
-        } else {
-            critical_path::write(out, &rows, total, self.steps)?;
+        match (self.json, self.steps) {
+            (true, true) => critical_path::write_json(out, path.steps.iter())?,
+            (true, false) => critical_path::write_json(out, path.summary().into_iter())?,
+            (false, true) => critical_path::write(out, path.steps.iter(), total, true)?,
+            (false, false) => critical_path::write(out, path.summary().into_iter(), total, false)?,
         }
         Ok(caveats::write(out, caveats::sentences(&timeline, Some(phase)), self.json)?)
     }

@@ -1,6 +1,6 @@
 //! The lines of a boottrace(4) table, which the log and the console both have.
 
-use crate::trace::record::{Load, Marker, Path, Stage};
+use crate::trace::record::{BootTimeout, Load, Marker, Path, Stage};
 use crate::trace::{Info, MILLISECOND, Nanos, Phase, Record, Table, Trace, fields::number};
 
 pub struct Row<'a> {
@@ -42,9 +42,13 @@ impl<'a> Row<'a> {
 
     /// Adds the event that the module would have shown as this row.
     pub fn add_to(&self, trace: &mut Trace, phase: Phase) {
+        let timeout = || number(self.event.strip_prefix("no runtrace after ")?.strip_suffix(" s: boot hooks removed")?);
         let record = match (self.process, self.event.strip_prefix("exec ")) {
             ("kernel", Some(path)) => Record::InitExec(Path { path: path.into() }),
             ("kernel", _) if self.event == "boottrace loaded" => Record::Load(Load { process: self.process.into() }),
+            ("kernel", _) if timeout().is_some() => {
+                Record::BootTimeout(BootTimeout { seconds: timeout().unwrap_or(0) })
+            }
             ("kernel", _) if Stage::parse(self.event).is_some() => {
                 Record::Stage(Marker { text: self.event.into(), ..Marker::default() })
             }

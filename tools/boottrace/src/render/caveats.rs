@@ -6,9 +6,13 @@ use crate::analysis::findings::Finding;
 use crate::analysis::findings::caveats::{self, Caveat};
 use crate::timeline::Timeline;
 use crate::timeline::losses::{Contents, Fate, Loss, Lost};
-use crate::trace::{Kept, Phase};
+use crate::trace::{Kept, MILLISECOND, Nanos, Phase};
 use serde::Serialize;
 use std::io::{self, Write};
+
+pub(super) const BOOT_NOT_ENDED: &str = "the boot had not ended; take the trace after init has written runtrace";
+/// The one table whose size is a parameter.
+const BOOT_WAITS: &str = "boot_waits";
 
 fn contents(contents: &Contents) -> &str {
     match contents {
@@ -29,18 +33,47 @@ fn contents(contents: &Contents) -> &str {
     }
 }
 
+fn fate(fate: Fate, held: &Contents) -> String {
+    let thinning = match fate {
+        Fate::Dropped => return "dropped".to_owned(),
+        Fate::Overwritten => return "overwritten".to_owned(),
+        Fate::Thinned(thinning) => thinning,
+    };
+    let to = if thinning.to == Nanos::MAX { "the end".to_owned() } else { duration(thinning.to) };
+    // A report's smallest unit is a tenth of a millisecond.
+    let under = duration(thinning.under.max(MILLISECOND / 10));
+    let lengths = match (thinning.is_bounded(), held) {
+        (false, _) => "of any length".to_owned(),
+        (true, Contents::Processes) => format!("all of threads that lived under {under}"),
+        (true, _) => format!("all under {under}"),
+    };
+    format!("dropped between {} and {to}, {lengths}", duration(thinning.from))
+}
+
 pub(super) fn loss(loss: &Loss) -> String {
     match &loss.what {
         Lost::End => "the trace is cut off, so later events are missing".to_owned(),
         Lost::DamagedLines(count) => format!("{} could not be read", counted(*count, "damaged line")),
         Lost::ConsoleRows => "the console showed only some rows of the shutdown table".to_owned(),
-        Lost::Records { table, contents: held, count, fate } => {
-            let fate = if *fate == Fate::Dropped { "dropped" } else { "overwritten" };
-            format!("{count} {} were {fate} (table {table})", contents(held))
+        Lost::Records { table, contents: held, count, fate, kept } => {
+            let cure = match (table.as_str(), fate) {
+                (BOOT_WAITS, Fate::Thinned(_)) => {
+                    format!("; boottrace.wait_table_size={} or more makes room for all", kept + count)
+                }
+                (BOOT_WAITS, Fate::Dropped) => "; boottrace.wait_table_size= makes more room".to_owned(),
+                (_, Fate::Thinned(_)) => "; it may take a thirty-second of the RAM".to_owned(),
+                _ => String::new(),
+            };
+            let effect = if loss.is_of_waits() { ", so how that time went is unknown" } else { "" };
+            format!("{count} {} were {} (table {table}){effect}{cure}", contents(held), self::fate(*fate, held))
         }
+        Lost::TimedOut { time, seconds } => format!(
+            "no init wrote runtrace within {seconds} s, so the boot was traced and is analysed only up to {}; \
+             write to /sys/kernel/boottrace/runtrace when the boot is over, or raise boottrace.boot_timeout=",
+            duration(*time)
+        ),
         Lost::Source { name, time, .. } => {
-            let cure = if loss.is_of_waits() { "; boottrace.wait_table_size= makes more room" } else { "" };
-            format!("{name} were not recorded after {}, for lack of room{cure}", duration(*time))
+            format!("{name} were not recorded after {}, for lack of room", duration(*time))
         }
         Lost::DamagedRecords(count) => format!("{} in reserved memory", counted(*count as usize, "damaged record")),
         Lost::MissedWaits(count) => format!("{count} wake-ups and switches were missed"),

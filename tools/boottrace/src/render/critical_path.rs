@@ -46,6 +46,7 @@ pub(super) fn activity(step: &Step) -> Option<String> {
         State::Waited(on) if step.kind == Kind::Stop => Some(awaited(on)),
         State::Waited(on) => Some(format!("waited for {}", awaited(on))),
         State::Untraced { unfinished } => unfinished.then(|| NEVER_FINISHED.to_owned()),
+        State::Unknown => Some("unknown, as records were lost".to_owned()),
         State::Unexplained => None,
     }
 }
@@ -55,22 +56,23 @@ pub(super) fn title(step: &Step) -> String {
 }
 
 #[derive(Serialize)]
-pub(super) struct Json<'a> {
+pub(super) struct Json {
     name: Name,
     kind: Kind,
     ms: f64,
     start_ms: f64,
     state: &'static str,
     on: Option<String>,
-    unit: Option<&'a str>,
+    unit: Option<Name>,
 }
 
-pub(super) fn step_json(step: &Step) -> Json<'_> {
+pub(super) fn step_json(step: &Step) -> Json {
     let (state, on) = match &step.state {
         State::Ran => ("ran", None),
         State::Queued => ("queued", None),
         State::Waited(on) => ("waited", Some(awaited(on))),
         State::Untraced { unfinished } => ("untraced", unfinished.then(|| NEVER_FINISHED.to_owned())),
+        State::Unknown => ("unknown", None),
         State::Unexplained => ("unexplained", None),
     };
     Json {
@@ -80,38 +82,41 @@ pub(super) fn step_json(step: &Step) -> Json<'_> {
         start_ms: milliseconds(step.start),
         state,
         on,
-        unit: step.unit.as_deref(),
+        unit: step.unit.clone(),
     }
 }
 
-pub fn write_json(out: &mut dyn Write, rows: &[Step]) -> io::Result<()> {
-    json::write(out, &Array(rows.iter().map(step_json)))
+pub fn write_json(out: &mut dyn Write, rows: impl Iterator<Item = Step> + Clone) -> io::Result<()> {
+    json::write(out, &Array(rows.map(|row| step_json(&row))))
 }
 
 /// Writes the rows of a path of length `total`. Small ones are summed, unless `every_row` is asked for.
-pub fn write(out: &mut dyn Write, rows: &[Step], total: Nanos, every_row: bool) -> io::Result<()> {
+pub fn write(out: &mut dyn Write, rows: impl Iterator<Item = Step>, total: Nanos, every_row: bool) -> io::Result<()> {
     let is_shown =
-        |row: &&Step| every_row || row.state == State::Unexplained || row.length as f64 >= total as f64 * SMALL_SHARE;
-    let (shown, small): (Vec<_>, Vec<_>) = rows.iter().partition(is_shown);
+        |row: &Step| every_row || row.state == State::Unexplained || row.length as f64 >= total as f64 * SMALL_SHARE;
     writeln!(out, "{:>10} {:>10} {:>4}  {:<9} name", "from", "time", "", "kind")?;
-    for row in shown {
-        writeln!(out, "{:>10} {}", duration(row.start), line(row, total))?;
+    let (mut small, mut length) = (0, 0);
+    for row in rows {
+        if is_shown(&row) {
+            writeln!(out, "{:>10} {}", duration(row.start), line(&row, total))?;
+        } else {
+            (small, length) = (small + 1, length + row.length);
+        }
     }
-    if !small.is_empty() {
-        let length = small.iter().map(|row| row.length).sum();
+    if small > 0 {
         writeln!(
             out,
             "{:>21} {}  {:<9} {}",
             duration(length),
             share(length, total),
             "",
-            counted(small.len(), "smaller step")
+            counted(small, "smaller step")
         )?;
     }
     writeln!(out, "{:>21} total", duration(total))
 }
 
-fn share(length: Nanos, total: Nanos) -> String {
+pub(super) fn share(length: Nanos, total: Nanos) -> String {
     format!("{:>3.0}%", 100.0 * length as f64 / total.max(1) as f64)
 }
 

@@ -2,7 +2,7 @@
 
 use super::blame::{Worded, worded};
 use super::caveats::{self, LossJson};
-use super::critical_path::{self, line};
+use super::critical_path::{self, line, share};
 use super::text::duration;
 use super::{ending, errors, identity, json, stuck};
 use crate::analysis::critical_path::State;
@@ -12,7 +12,7 @@ use crate::analysis::findings::problems::Problem;
 use crate::analysis::findings::{Evidence, Finding};
 use crate::analysis::history::{self, LastBoot};
 use crate::analysis::report::{Report, Section};
-use crate::timeline::Identity;
+use crate::timeline::{Identity, Window};
 use crate::trace::{Phase, milliseconds};
 use serde::Serialize;
 use std::io::{self, Write};
@@ -98,12 +98,21 @@ fn write_section(out: &mut dyn Write, section: &Section, heading: &str, room: us
             format!(" = {}", parts.join(" + "))
         }
     };
-    writeln!(out, "\n{heading}: {}{}{parts}", duration(length), if section.window.complete { "" } else { " so far" })?;
+    let extent = match section.window {
+        Window { timed_out: true, .. } => " until tracing stopped",
+        Window { complete: false, .. } => " so far",
+        _ => "",
+    };
+    writeln!(out, "\n{heading}: {}{extent}{parts}", duration(length))?;
     if is_traced {
         writeln!(out, "  The longest steps of the critical path:")?;
         let unexplained = section.steps.iter().skip(room).filter(|step| step.state == State::Unexplained);
         for step in section.steps.iter().take(room).chain(unexplained) {
             writeln!(out, "{}", line(step, length))?;
+        }
+        if section.own_work > 0 && section.own_work >= length / 100 {
+            let (time, share) = (duration(section.own_work), share(section.own_work, length));
+            writeln!(out, "  Tracing itself took {time} of it ({}).", share.trim_start())?;
         }
     }
     let slowest = match (is_traced, section.phase) {
@@ -138,8 +147,9 @@ struct SectionJson<'a> {
     ms: f64,
     complete: bool,
     phases: Vec<Worded<'a>>,
-    critical_path: Vec<critical_path::Json<'a>>,
+    critical_path: Vec<critical_path::Json>,
     unexplained_ms: f64,
+    tracing_ms: f64,
     slowest: Vec<Worded<'a>>,
     problems: Vec<Worded<'a>>,
 }
@@ -151,6 +161,7 @@ fn section_json(section: &Section) -> SectionJson<'_> {
         phases: section.parts.iter().map(worded).collect(),
         critical_path: section.steps.iter().map(critical_path::step_json).collect(),
         unexplained_ms: milliseconds(section.unexplained),
+        tracing_ms: milliseconds(section.own_work),
         slowest: section.slowest.iter().map(worded).collect(),
         problems: section.problems.iter().map(problem).collect(),
     }

@@ -1,14 +1,35 @@
 //! Makes a timeline from a trace, and finds where its boot and its shutdown begin and end.
 
+use super::gaps;
 use super::identity::Identity;
-use super::losses;
+use super::losses::{self, Loss, Lost};
 use super::model::{Error, Timeline, Window};
+use super::span::End;
 use super::threads::Threads;
 use crate::trace::record::Stage;
 use crate::trace::{Event, EventKind, Info, MILLISECOND, Nanos, Phase, Record, SECOND, Trace};
 
 impl Timeline {
     pub fn new(trace: &Trace) -> Result<Self, Error> {
+        Self::recorded_in(trace).map(Self::with_derived)
+    }
+
+    /// The same in less memory, since it frees the trace as soon as it can.
+    pub fn consuming(trace: Trace) -> Result<Self, Error> {
+        let timeline = Self::recorded_in(&trace)?;
+        drop(trace);
+        Ok(timeline.with_derived())
+    }
+
+    fn with_derived(mut self) -> Self {
+        self.add_processes();
+        self.add_units();
+        self.add_deferrals();
+        self.nest();
+        self
+    }
+
+    fn recorded_in(trace: &Trace) -> Result<Self, Error> {
         if let Some(reason) = &trace.nothing_recovered {
             return Err(Error::NothingRecovered(reason.clone()));
         }
@@ -19,6 +40,7 @@ impl Timeline {
                 _ => Error::Disabled,
             });
         };
+        let losses = losses::list(trace);
         let mut timeline = Self {
             identity: Identity::of(trace),
             now: if trace.cut && trace.source.is_none() {
@@ -27,18 +49,32 @@ impl Timeline {
                 trace.info_number(Info::Now).max(last.time)
             },
             loaded: trace.of_kind(EventKind::Load).next().map(|event| event.time),
-            threads: Threads::read(trace),
-            losses: losses::list(trace),
+            threads: Threads::read(trace, losses.iter().any(Loss::is_of_processes)),
+            losses,
             ..Self::default()
         };
         timeline.find_windows(trace);
         timeline.add_recorded(trace);
+        timeline.end_boot_at_timeout();
         timeline.add_phases(trace);
-        timeline.add_processes();
-        timeline.add_units();
-        timeline.add_deferrals();
-        timeline.nest();
+        timeline.mark_own_programs(trace);
         Ok(timeline)
+    }
+
+    /// The module's phase stays `boot` after a timeout, but what follows is no part of the boot.
+    fn end_boot_at_timeout(&mut self) {
+        let Some(Window { end, timed_out: true, .. }) = self.boot else {
+            return;
+        };
+        for span in self.spans.iter_mut().filter(|span| span.phase == Phase::Boot && span.end > end) {
+            if span.start > end {
+                span.phase = Phase::Run;
+            } else {
+                (span.end, span.ending) = (end, End::Unfinished);
+            }
+        }
+        let late = self.markers.iter_mut().filter(|marker| marker.phase == Phase::Boot && marker.time > end);
+        late.for_each(|marker| marker.phase = Phase::Run);
     }
 
     fn find_windows(&mut self, trace: &Trace) {
@@ -57,12 +93,17 @@ impl Timeline {
 
         if trace.events().any(|event| event.phase == Phase::Boot) {
             let ended = boot_end.or(shutdown_start);
-            let end = ended.unwrap_or(self.now);
+            let timeout = self.losses.iter().find_map(|loss| match loss.what {
+                Lost::TimedOut { time, .. } => Some(time),
+                _ => None,
+            });
+            let end = timeout.or(ended).unwrap_or(self.now);
             self.boot = Some(Window {
                 start: trace.info_number(Info::Origin).min(end),
                 end,
-                complete: boot_end.is_some(),
-                last_thread: ended.map_or(reader, changer),
+                complete: boot_end.is_some() && timeout.is_none(),
+                timed_out: timeout.is_some(),
+                last_thread: ended.map_or(reader, changer).filter(|_| timeout.is_none()),
                 traced_from: self.loaded.filter(|_| has(Phase::Boot, EventKind::Wait)),
             });
         }
@@ -75,8 +116,9 @@ impl Timeline {
         self.soft_reboot = running_again.is_some();
         // A shutdown that was cancelled is not this boot's.
         if let Some(began) = shutdown_start.filter(|_| shutting_down || self.soft_reboot) {
-            // The unit that tells the module takes a moment to start, and init does not wait for it.
+            // A unit that tells the module takes a moment to start, and init does not wait for it.
             let told = changer(began)
+                .filter(|&writer| self.threads[writer].tid != 1)
                 .map(|writer| self.threads[writer].born)
                 .filter(|&born| born + 5 * SECOND > began)
                 .unwrap_or(began);
@@ -88,6 +130,7 @@ impl Timeline {
                 start: earliest.map_or(began, |event| event.time.min(began)),
                 end: last_stage.map_or(self.now, |stage| stage.time),
                 complete: last_stage.is_some(),
+                timed_out: false,
                 last_thread: last_stage.map_or(reader, |stage| self.threads.find(stage.tid, stage.time)),
                 // The living tasks are listed as soon as the hooks are armed.
                 traced_from: has(Phase::Shutdown, EventKind::Wait).then(|| {
@@ -97,10 +140,8 @@ impl Timeline {
         }
         for (phase, window) in [(Phase::Boot, self.boot), (Phase::Shutdown, self.shutdown)] {
             if let Some(Window { traced_from: Some(start), end, .. }) = window {
-                self.wait_gaps.extend(
-                    [false, true]
-                        .map(|of_init| ((phase, of_init), losses::wait_gap(trace, phase, of_init, start..end))),
-                );
+                let gaps = |of_init| ((phase, of_init), gaps::list(trace, &self.losses, phase, of_init, start..end));
+                self.wait_gaps.extend([false, true].map(gaps));
             }
         }
     }

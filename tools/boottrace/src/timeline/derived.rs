@@ -148,10 +148,10 @@ impl Timeline {
         // The module follows probes for a while after the boot.
         let horizon = self.now.min(self.phase_end(Phase::Boot) + 30 * SECOND);
         for id in 0..self.spans.len() {
-            let probe = self.spans[id].clone();
-            if probe.kind != Kind::Probe {
+            if self.spans[id].kind != Kind::Probe {
                 continue;
             }
+            let probe = self.spans[id].clone();
             if probe.result != EPROBE_DEFER {
                 if let Some(deferred) = waiting.remove(&probe.name).map(|id| &mut self.spans[id]) {
                     (deferred.end, deferred.ending) = (probe.start.max(deferred.start), End::Finished);

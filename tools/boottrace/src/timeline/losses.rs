@@ -1,7 +1,6 @@
 //! What a trace lacks, and what that bears on.
 
-use crate::trace::{Event, EventKind, Info, Kept, Kind, Nanos, Phase, Record, Trace};
-use std::ops::Range;
+use crate::trace::{Event, EventKind, Info, Kept, Kind, Nanos, Phase, Record, Table, Thinning, Trace};
 
 #[derive(Clone, PartialEq, Debug)]
 pub struct Loss {
@@ -22,6 +21,13 @@ pub enum Lost {
         contents: Contents,
         count: u64,
         fate: Fate,
+        /// How many it still holds.
+        kept: u64,
+    },
+    /// No init ended the boot within `seconds`, so its hooks were removed at `time`.
+    TimedOut {
+        time: Nanos,
+        seconds: u64,
     },
     /// One of the module's sources had no more room from `time` on.
     Source {
@@ -45,6 +51,8 @@ pub enum Lost {
 pub enum Fate {
     Dropped,
     Overwritten,
+    /// The shortest were given up.
+    Thinned(Thinning),
 }
 
 /// What one of the module's tables holds.
@@ -132,6 +140,16 @@ impl Loss {
         self.contents() == Some(&Contents::Waits)
     }
 
+    /// Whether it is only of waits, and left every long one.
+    pub fn is_of_short_waits(&self) -> bool {
+        self.is_of_waits()
+            && matches!(self.what, Lost::Records { fate: Fate::Thinned(thinning), .. } if thinning.is_bounded())
+    }
+
+    pub(super) fn is_of_processes(&self) -> bool {
+        self.contents() == Some(&Contents::Processes)
+    }
+
     /// Whether spans of `kind`, or of any kind for `None`, may be missing or wrong because of it.
     pub fn touches(&self, phase: Phase, kind: Option<Kind>) -> bool {
         self.is_in(phase) && self.contents().is_none_or(|contents| contents.makes(kind))
@@ -157,15 +175,25 @@ pub(super) fn list(trace: &Trace) -> Vec<Loss> {
     if trace.info(Info::Partial).is_some() {
         add(Lost::ConsoleRows, Some(Phase::Shutdown));
     }
-    for (name, table) in &trace.tables {
+    for (name, &Table { used: kept, dropped, overwritten, thinning, .. }) in &trace.tables {
         let phase = Phase::ALL.into_iter().find(|phase| name.starts_with(phase.label()));
-        for (count, fate) in [(table.dropped, Fate::Dropped), (table.overwritten, Fate::Overwritten)] {
+        for (count, fate) in
+            [(dropped, thinning.map_or(Fate::Dropped, Fate::Thinned)), (overwritten, Fate::Overwritten)]
+        {
             if count > 0 {
-                add(Lost::Records { table: name.clone(), contents: Contents::of_table(name), count, fate }, phase);
+                add(
+                    Lost::Records { table: name.clone(), contents: Contents::of_table(name), count, fate, kept },
+                    phase,
+                );
             }
         }
     }
     trace.of_kind(EventKind::GaveUp).filter_map(given_up).for_each(|source| add(source, Some(Phase::Boot)));
+    if let Some(event) = trace.of_kind(EventKind::BootTimeout).next() {
+        if let Record::BootTimeout(timeout) = event.record() {
+            add(Lost::TimedOut { time: event.time, seconds: timeout.seconds }, Some(Phase::Boot));
+        }
+    }
     for (hook, &count) in trace.missed.iter().filter(|missed| *missed.1 > 0) {
         let missed = match hook.as_str() {
             "damaged_records" => Lost::DamagedRecords(count),
@@ -181,29 +209,7 @@ pub(super) fn list(trace: &Trace) -> Vec<Loss> {
     losses
 }
 
-/// The times for which a phase's waits are not all there. Those of PID 1 have their own table in a shutdown.
-pub(super) fn wait_gap(trace: &Trace, phase: Phase, of_init: bool, window: Range<Nanos>) -> Range<Nanos> {
-    let separate = phase == Phase::Shutdown;
-    let name = format!("{}_{}waits", phase.label(), if separate && of_init { "init_" } else { "" });
-    let table = trace.tables.get(&name).copied().unwrap_or_default();
-    let mut sources = trace.of_kind(EventKind::GaveUp).filter_map(given_up);
-    let gave_up =
-        phase == Phase::Boot && sources.any(|lost| matches!(lost, Lost::Source { contents: Contents::Waits, .. }));
-    let waits = trace
-        .of_kind(EventKind::Wait)
-        .filter(|event| event.phase == phase && (!separate || (event.tid == 1) == of_init));
-    let times = std::iter::once(window.start).chain(waits.map(|event| event.time));
-    if table.dropped > 0 || gave_up || trace.cut || table.used == 0 {
-        times.last().unwrap_or_default()..Nanos::MAX
-    } else if table.overwritten > 0 {
-        // A saved trace and a recovered one may each have their own end of it.
-        times
-            .clone()
-            .zip(times.skip(1))
-            .map(|(start, end)| start..end)
-            .max_by_key(|gap| gap.end.saturating_sub(gap.start))
-            .unwrap_or(window)
-    } else {
-        0..0
-    }
+/// Whether the source of `what` was removed for lack of room.
+pub(super) fn gave_up(losses: &[Loss], what: &Contents) -> bool {
+    losses.iter().any(|loss| matches!(&loss.what, Lost::Source { contents, .. } if contents == what))
 }

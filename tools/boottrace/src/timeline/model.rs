@@ -1,5 +1,6 @@
 //! What a timeline holds, and the questions that it answers.
 
+use super::gaps::Gap;
 use super::identity::Identity;
 use super::losses::Loss;
 use super::span::{End, Span, SpanId};
@@ -7,7 +8,6 @@ use super::threads::{Name, ThreadId, Threads};
 use crate::trace::record::Stage;
 use crate::trace::{Kind, Nanos, NothingRecovered, Phase};
 use rustc_hash::FxHashMap;
-use std::ops::Range;
 
 #[derive(Debug)]
 pub enum Error {
@@ -27,6 +27,8 @@ pub struct Window {
     pub end: Nanos,
     /// Whether it reached its proper end within the trace.
     pub complete: bool,
+    /// Whether it ends where the module stopped waiting for that.
+    pub timed_out: bool,
     /// The thread that was running at the end, if that is known.
     pub last_thread: Option<ThreadId>,
     /// When waits began to be recorded, if they were.
@@ -112,7 +114,7 @@ pub struct Timeline {
     pub(super) stop_spans: FxHashMap<ThreadId, SpanId>,
     pub losses: Vec<Loss>,
     /// When waits were lost, by phase and by whether they were PID 1's.
-    pub(super) wait_gaps: FxHashMap<(Phase, bool), Range<Nanos>>,
+    pub(super) wait_gaps: FxHashMap<(Phase, bool), Vec<Gap>>,
 }
 
 impl Timeline {
@@ -127,6 +129,11 @@ impl Timeline {
             (Phase::Shutdown, ..) => Err(Error::NoShutdown),
             _ => Err(Error::OnlyShutdown),
         }
+    }
+
+    /// Whether the trace stops before the boot's end.
+    pub fn boot_is_under_way(&self) -> bool {
+        self.boot.is_some_and(|boot| !boot.complete)
     }
 
     /// The shutdown that this boot ended in, or is in the middle of.
@@ -145,9 +152,9 @@ impl Timeline {
         self.spans.iter().enumerate().filter(move |(_, span)| span.phase == phase && span.end >= start)
     }
 
-    /// When a thread's waits are missing, so that it cannot be said to have run.
-    pub fn wait_gap(&self, phase: Phase, thread: ThreadId) -> Range<Nanos> {
-        self.wait_gaps.get(&(phase, self.threads[thread].tid == 1)).cloned().unwrap_or(0..Nanos::MAX)
+    /// When the waits of PID 1, or of the other threads, are missing.
+    pub fn wait_gaps(&self, phase: Phase, of_init: bool) -> &[Gap] {
+        self.wait_gaps.get(&(phase, of_init)).map_or(&[], Vec::as_slice)
     }
 
     /// A span and those around it, innermost first.

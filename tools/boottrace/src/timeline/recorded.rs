@@ -207,7 +207,7 @@ impl Timeline {
             return;
         };
         if self.threads[thread].programs.is_empty() {
-            self.threads.all[thread].programs.push(Program { since: 0, name: span.name.clone(), executed: false });
+            self.threads.all[thread].programs.push(Program::new(0, span.name.clone(), false));
         }
         span.name = self.threads.title(thread, span.end);
         self.threads.all[thread].unit = span.unit.clone();

@@ -1,7 +1,7 @@
 //! Threads and their waits. A thread id that is used twice gives two threads.
 
 use crate::trace::text::base_name;
-use crate::trace::{Event, EventKind, Nanos, Phase, Record, SECOND, Trace, record};
+use crate::trace::{Event, EventKind, MILLISECOND, Nanos, Phase, Record, SECOND, Trace, record};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -10,9 +10,13 @@ pub type ThreadId = usize;
 /// Shared, since a million events hold few different names.
 pub type Name = Rc<str>;
 
+/// A thread still waits and wakes others after its exit is recorded, but never with a pause this long.
+const EXIT_PAUSE_MAX: Nanos = 100 * MILLISECOND;
+
 #[derive(Clone, Copy, PartialEq, Debug)]
 pub enum Cause {
-    Thread(ThreadId),
+    /// A [`ThreadId`], kept small since there are millions of waits.
+    Thread(u32),
     Timer,
     Io,
     Irq(u32),
@@ -21,6 +25,12 @@ pub enum Cause {
     /// It was runnable all along.
     Cpu,
     Unknown,
+}
+
+impl Cause {
+    pub fn waker(self) -> Option<ThreadId> {
+        if let Self::Thread(waker) = self { Some(waker as ThreadId) } else { None }
+    }
 }
 
 /// A time off the CPU: asleep from `start` to `woken`, and then queued until `end`.
@@ -48,6 +58,14 @@ pub struct Program {
     pub name: Name,
     /// Whether it came from an exec, rather than from a parent or a change of name.
     pub executed: bool,
+    /// Whether it is boottrace's own work.
+    pub is_own: bool,
+}
+
+impl Program {
+    pub(super) fn new(since: Nanos, name: Name, executed: bool) -> Self {
+        Self { since, name, executed, is_own: false }
+    }
 }
 
 #[derive(Default)]
@@ -75,6 +93,8 @@ pub struct Threads {
     by_tid: FxHashMap<u32, Vec<ThreadId>>,
     names: RefCell<FxHashSet<Name>>,
     pub irq_names: FxHashMap<u32, Name>,
+    /// Whether the trace lost the records of some.
+    pub incomplete: bool,
 }
 
 impl std::ops::Index<ThreadId> for Threads {
@@ -98,8 +118,8 @@ fn is_launcher(path: &str) -> bool {
 }
 
 impl Threads {
-    pub fn read(trace: &Trace) -> Self {
-        let mut threads = Self::default();
+    pub fn read(trace: &Trace, incomplete: bool) -> Self {
+        let mut threads = Self { incomplete, ..Self::default() };
         trace.events().for_each(|event| threads.add(event));
         threads
     }
@@ -113,27 +133,54 @@ impl Threads {
         })
     }
 
+    /// The last thread that is known to have got `tid` by `time`.
+    fn owner(&self, tid: u32, time: Nanos) -> Option<ThreadId> {
+        let owners = self.by_tid.get(&tid)?;
+        let latest = owners.last().filter(|&&id| self[id].born <= time);
+        latest.or_else(|| owners.get(owners.partition_point(|&id| self[id].born <= time).saturating_sub(1))).copied()
+    }
+
+    /// When a thread had gone for good, if that was before `time` and its id may have passed on unseen.
+    fn gone_before(&self, id: ThreadId, time: Nanos) -> Option<Nanos> {
+        let exit = self[id].exit.filter(|_| self.incomplete)?;
+        Some(self[id].waits.last().map_or(0, |wait| wait.end).max(exit.time) + EXIT_PAUSE_MAX)
+            .filter(|&gone| gone < time)
+    }
+
     /// The thread that had `tid` at `time`.
     pub fn find(&self, tid: u32, time: Nanos) -> Option<ThreadId> {
-        let owners = self.by_tid.get(&tid)?;
-        owners.get(owners.partition_point(|&id| self[id].born <= time).saturating_sub(1)).copied()
+        self.owner(tid, time).filter(|&id| self.gone_before(id, time).is_none())
     }
 
     /// The same, and a thread that nothing else is known of if there was none.
     pub fn at(&mut self, tid: u32, time: Nanos) -> ThreadId {
-        self.find(tid, time).unwrap_or_else(|| self.create(tid, 0))
+        self.or_successor(self.owner(tid, time), tid, time)
+    }
+
+    fn or_successor(&mut self, owner: Option<ThreadId>, tid: u32, time: Nanos) -> ThreadId {
+        match owner {
+            Some(owner) => self.gone_before(owner, time).map_or(owner, |gone| self.create(tid, gone)),
+            None => self.create(tid, 0),
+        }
+    }
+
+    /// Whether the trace says what a thread is. Of the others it has only waits and spans.
+    pub fn is_known(&self, id: ThreadId) -> bool {
+        !self[id].programs.is_empty() || self[id].tid == 1
     }
 
     fn create(&mut self, tid: u32, born: Nanos) -> ThreadId {
         let id = self.all.len();
         self.all.push(Thread { tid, leader: id, born, ..Thread::default() });
-        self.by_tid.entry(tid).or_default().push(id);
+        let owners = self.by_tid.entry(tid).or_default();
+        // One that only a span tells of is found late.
+        owners.insert(owners.partition_point(|&owner| self.all[owner].born <= born), id);
         id
     }
 
     fn add(&mut self, event: Event<'_>) {
         let Event { time, tid, .. } = event;
-        if matches!(event.kind, EventKind::Span(_)) {
+        if matches!(event.kind, EventKind::Span(_) | EventKind::Marker) {
             return;
         }
         match event.record() {
@@ -157,11 +204,12 @@ impl Threads {
 
     fn add_wait(&mut self, event: Event<'_>, wait: record::Wait) {
         let record::Wait { asleep_ns, uninterruptible, cause, by, queued_ns } = wait;
-        let id = self.at(event.tid, event.time);
+        let owner = self.owner(event.tid, event.time);
+        let id = self.or_successor(owner, event.tid, event.time.saturating_sub(asleep_ns + queued_ns));
         let earliest = self[id].waits.last().map_or(0, |last| last.end);
         let woken = event.time.saturating_sub(queued_ns).max(earliest);
         let cause = match cause.unwrap_or(record::Cause::Unknown) {
-            record::Cause::Task => Cause::Thread(self.at(by, woken)),
+            record::Cause::Task => Cause::Thread(self.at(by, woken) as u32),
             record::Cause::Timer => Cause::Timer,
             record::Cause::Io => Cause::Io,
             record::Cause::Irq => Cause::Irq(by),
@@ -187,7 +235,7 @@ impl Threads {
             born: event.time,
             forked_in: Some(event.phase),
             is_kernel: fork.kernel,
-            programs: vec![Program { since: event.time, name, executed: false }],
+            programs: vec![Program::new(event.time, name, false)],
             unit: self[process].unit.clone(),
             ..Thread::default()
         };
@@ -207,7 +255,7 @@ impl Threads {
         });
         if !known {
             let name = self.name(if is_path { &path } else { &comm });
-            self.all[id].programs.push(Program { since: event.time, name, executed: false });
+            self.all[id].programs.push(Program::new(event.time, name, false));
         }
         if self[id].forked_in.is_none() {
             // Only an earlier thread can be a parent, so that no trace can make a circle.
@@ -221,7 +269,7 @@ impl Threads {
     fn add_exec(&mut self, event: Event<'_>, path: &str) {
         let (id, name) = (self.at(event.tid, event.time), self.name(path));
         let thread = &mut self.all[id];
-        let program = Program { since: event.time, name, executed: true };
+        let program = Program::new(event.time, name, true);
         match thread.programs.last_mut() {
             // PID 1's execs are recorded twice.
             Some(last) if last.name == program.name && event.tid == 1 => {}
@@ -247,10 +295,19 @@ impl Threads {
         }
     }
 
+    fn program_at(&self, id: ThreadId, time: Nanos) -> Option<&Program> {
+        let programs = &self[self[id].leader].programs;
+        programs.get(programs.partition_point(|program| program.since <= time).saturating_sub(1))
+    }
+
+    /// Whether a thread was doing boottrace's own work at `time`.
+    pub fn is_own(&self, id: ThreadId, time: Nanos) -> bool {
+        self.program_at(id, time).is_some_and(|program| program.is_own)
+    }
+
     /// What a thread was running at `time`. A thread of a process goes by the process's name.
     pub fn program(&self, id: ThreadId, time: Nanos) -> Name {
-        let programs = &self[self[id].leader].programs;
-        match programs.get(programs.partition_point(|program| program.since <= time).saturating_sub(1)) {
+        match self.program_at(id, time) {
             Some(program) => program.name.clone(),
             None if self[id].tid == 1 => "init".into(),
             None => "unknown task".into(),
@@ -260,6 +317,9 @@ impl Threads {
     /// The same, but `sleep` is named with the script that ran it.
     pub fn title(&self, id: ThreadId, time: Nanos) -> Name {
         let program = self.program(id, time);
+        if !program.ends_with("sleep") {
+            return program;
+        }
         match (base_name(&program), self[id].parent) {
             (sleep @ ("sleep" | "usleep"), Some(parent)) if self[parent].tid != 1 || self.unit(id).is_none() => {
                 format!("{sleep} in {}", self.program(parent, self[id].born)).into()

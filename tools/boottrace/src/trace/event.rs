@@ -1,6 +1,6 @@
 //! One event of a trace. It keeps its text, so that what this command does not know is written back whole.
 
-use super::fields::Fields;
+use super::fields::{Fields, write_number};
 use super::phase::Phase;
 use super::record::{EventKind, Record, Stall, Summary, Wait};
 use super::time::Nanos;
@@ -13,24 +13,47 @@ pub struct Event<'a> {
     pub cpu: u32,
     pub tid: u32,
     pub kind: EventKind,
-    /// Its kind and its fields.
-    pub(super) text: &'a str,
+    pub(super) body: Body<'a>,
+}
+
+/// An event's kind and fields.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Body<'a> {
+    Text(&'a str),
+    Wait(&'a Wait),
 }
 
 impl<'a> Event<'a> {
     pub fn record(self) -> Record<'a> {
-        Record::read(self.kind, self.parts().1)
+        match self.body {
+            Body::Text(text) => Record::read(self.kind, parts(text).1),
+            Body::Wait(wait) => Record::Wait(wait.clone()),
+        }
     }
 
-    /// Its kind's label, and its fields.
-    pub(super) fn parts(self) -> (&'a str, Fields<'a>) {
-        let (label, fields) = word(self.text).unwrap_or((self.text, ""));
-        (label, Fields(fields))
+    /// Appends its line, without the line's end.
+    pub(super) fn write_to(self, line: &mut String) {
+        write_number(line, "", self.time);
+        line.push(' ');
+        line.push_str(self.phase.label());
+        write_number(line, " ", self.cpu.into());
+        write_number(line, " ", self.tid.into());
+        line.push(' ');
+        match self.body {
+            Body::Text(text) => {
+                let (label, fields) = parts(text);
+                line.extend([label, " ", fields.0]);
+            }
+            Body::Wait(wait) => wait.write_to(line),
+        }
     }
 
     /// What this command does not know in it: its kind, or the keys of new fields and of fields with a new value.
     pub fn unknown_parts(self) -> Vec<&'a str> {
-        let (label, fields) = self.parts();
+        let Body::Text(text) = self.body else {
+            return Vec::new();
+        };
+        let (label, fields) = parts(text);
         let new_value = match self.record() {
             Record::Unknown => return vec![label],
             Record::Wait(Wait { cause: None, .. }) => Some("cause"),
@@ -43,9 +66,16 @@ impl<'a> Event<'a> {
 
 impl Display for Event<'_> {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (label, fields) = self.parts();
-        write!(out, "{} {} {} {} {label} {}", self.time, self.phase.label(), self.cpu, self.tid, fields.0)
+        let mut line = String::new();
+        self.write_to(&mut line);
+        out.write_str(&line)
     }
+}
+
+/// The label of an event's kind, and its fields.
+pub(super) fn parts(text: &str) -> (&str, Fields<'_>) {
+    let (label, fields) = word(text).unwrap_or((text, ""));
+    (label, Fields(fields))
 }
 
 /// The first word, and what follows the spaces after it.

@@ -36,12 +36,32 @@ impl<'a> Fields<'a> {
 
 /// A value that is safe to print. Escaped control characters stay escaped.
 pub fn unquoted(value: &str) -> Cow<'_, str> {
-    if value.bytes().all(|byte| (b' '..=b'~').contains(&byte) && byte != b'\\') {
+    // With no early exit, this looks at many bytes at once.
+    if value.bytes().fold(true, |plain, byte| plain & (b' '..=b'~').contains(&byte) & (byte != b'\\')) {
         return value.into();
     }
     harmless(value).replace("\\x22", "\"").replace("\\x5c", "\\").into()
 }
 
+const NUMBER_LIMIT: u64 = 1 << 60;
+
 pub fn number(text: &str) -> Option<u64> {
-    text.parse().ok().filter(|&number| number < 1 << 60)
+    text.parse().ok().filter(|&number| number < NUMBER_LIMIT)
+}
+
+/// The number that `text` begins with, and the rest.
+pub(super) fn leading_number(text: &str) -> Option<(u64, &str)> {
+    let (mut number, mut length) = (0, 0);
+    for digit in text.bytes().take_while(u8::is_ascii_digit) {
+        (number, length) = (number * 10 + u64::from(digit - b'0'), length + 1);
+        if number >= NUMBER_LIMIT {
+            return None;
+        }
+    }
+    (length > 0).then(|| (number, &text[length..]))
+}
+
+pub(super) fn write_number(line: &mut String, prefix: &str, number: u64) {
+    line.push_str(prefix);
+    line.push_str(itoa::Buffer::new().format(number));
 }

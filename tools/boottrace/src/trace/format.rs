@@ -1,15 +1,17 @@
 //! Reads and writes a trace's text.
 
-use super::event::{Event, word};
-use super::fields::{Fields, number};
-use super::header::{NothingRecovered, Table};
+use super::event::{Body, Event, word};
+use super::fields::{Fields, leading_number, number};
+use super::header::{NothingRecovered, Table, Thinning};
 use super::phase::Phase;
-use super::record::EventKind;
+use super::record::{EventKind, Wait};
 use super::store::Trace;
+use super::time::Nanos;
 use std::io::{self, BufWriter, Write};
 
 pub const SIGNATURE: &str = "boottrace-events ";
 const VERSION: u64 = 1;
+const WRITE_SIZE: usize = 64 << 10;
 
 #[derive(Debug)]
 pub enum Error {
@@ -33,17 +35,22 @@ impl Reader {
     /// Takes whole lines. One without its end was cut off, and what follows the last line is not the trace's.
     pub fn read(&mut self, lines: &str) {
         let trace = &mut self.0;
-        for whole in lines.split_inclusive('\n') {
+        let mut start = 0;
+        for end in memchr::memchr_iter(b'\n', lines.as_bytes()).chain([lines.len()]) {
             if !trace.cut {
                 return;
             }
-            let line = whole.trim_ascii_end();
+            let (line, has_end) = (lines[start..end].trim_ascii_end(), end < lines.len());
+            start = end + 1;
+            if has_end && trace.read_line(line).is_some() {
+                continue;
+            }
             if line.split_ascii_whitespace().next_back() == Some("end") && !line.contains('=') {
                 trace.cut = false;
-            } else if whole.ends_with('\n') && !line.is_empty() {
+            } else if has_end && !line.is_empty() {
                 // A terminal program may have put a few words of its own first.
-                let starts = std::iter::once(0).chain(line.match_indices([' ', '\t', ']']).map(|found| found.0 + 1));
-                let understood = starts.take(32).any(|start| trace.read_line(&line[start..]).is_some());
+                let mut starts = line.match_indices([' ', '\t', ']']).map(|found| found.0 + 1).take(31);
+                let understood = starts.any(|start| trace.read_line(&line[start..]).is_some());
                 trace.unreadable_lines += usize::from(!understood);
             }
         }
@@ -51,7 +58,7 @@ impl Reader {
 
     /// The bytes that it holds.
     pub fn size(&self) -> usize {
-        self.0.text.len() + size_of_val(&*self.0.lines)
+        self.0.size()
     }
 
     pub fn finish(mut self) -> Trace {
@@ -70,6 +77,9 @@ impl Trace {
     }
 
     fn read_line(&mut self, line: &str) -> Option<()> {
+        if line.starts_with(|first: char| first.is_ascii_digit()) {
+            return self.read_event(line);
+        }
         let (first, rest) = word(line)?;
         let fields = Fields(rest);
         match first {
@@ -78,22 +88,35 @@ impl Trace {
                 fields.raw("overwritten")?;
                 let [used, size, dropped, overwritten] =
                     ["used", "size", "dropped", "overwritten"].map(|key| fields.number(key));
-                self.tables.insert(fields.text("name"), Table { used, size, dropped, overwritten });
+                // If a cut took a part of these, the rest must assume the worst.
+                let time = |key, worst| fields.raw(key).and_then(|time| time.parse().ok()).unwrap_or(worst);
+                let thinning = fields.raw("lost_under_ns").map(|_| Thinning {
+                    under: time("lost_under_ns", Nanos::MAX),
+                    from: time("lost_from", 0),
+                    to: time("lost_to", Nanos::MAX),
+                });
+                self.tables.insert(fields.text("name"), Table { used, size, dropped, overwritten, thinning });
             }
             "missed" => _ = self.missed.insert(fields.text("hook"), fields.number("count")),
             "skipped" => self.skipped.push(fields.text("hook")),
             "nothing" => self.nothing_recovered = Some(NothingRecovered::parse(line)?),
-            _ => {
-                let time = number(first)?;
-                let (phase, rest) = word(rest)?;
-                let (cpu, rest) = word(rest)?;
-                let (tid, rest) = word(rest)?;
-                let (phase, cpu, tid) = (Phase::named(phase)?, cpu.parse().ok()?, tid.parse().ok()?);
-                let kind = EventKind::named(word(rest)?.0);
-                is_whole(kind, rest).then(|| self.push_event(Event { time, phase, cpu, tid, kind, text: rest }))?;
-            }
+            _ => return None,
         }
         Some(())
+    }
+
+    fn read_event(&mut self, line: &str) -> Option<()> {
+        let (time, rest) = number_word(line)?;
+        let (phase, rest) = word(rest)?;
+        let (cpu, rest) = number_word(rest)?;
+        let (tid, text) = number_word(rest)?;
+        let (phase, cpu, tid) = (Phase::named(phase)?, cpu.try_into().ok()?, tid.try_into().ok()?);
+        if let Some(wait) = Wait::read_exactly(text) {
+            self.push_event(Event { time, phase, cpu, tid, kind: EventKind::Wait, body: Body::Wait(&wait) });
+            return Some(());
+        }
+        let kind = EventKind::named(word(text)?.0);
+        is_whole(kind, text).then(|| self.push_event(Event { time, phase, cpu, tid, kind, body: Body::Text(text) }))
     }
 
     pub fn write(&self, out: &mut dyn Write) -> io::Result<()> {
@@ -101,12 +124,25 @@ impl Trace {
         for (key, value) in &self.info {
             writeln!(out, "info {key}=\"{value}\"")?;
         }
-        for (name, Table { used, size, dropped, overwritten }) in &self.tables {
-            writeln!(out, "table name={name} used={used} size={size} dropped={dropped} overwritten={overwritten}")?;
+        for (name, Table { used, size, dropped, overwritten, thinning }) in &self.tables {
+            write!(out, "table name={name} used={used} size={size} dropped={dropped} overwritten={overwritten}")?;
+            if let Some(Thinning { under, from, to }) = thinning {
+                write!(out, " lost_under_ns={under} lost_from={from} lost_to={to}")?;
+            }
+            writeln!(out)?;
         }
         self.missed.iter().try_for_each(|(hook, count)| writeln!(out, "missed hook=\"{hook}\" count={count}"))?;
         self.skipped.iter().try_for_each(|hook| writeln!(out, "skipped hook=\"{hook}\""))?;
-        self.events().try_for_each(|event| writeln!(out, "{event}"))?;
+        let mut lines = String::new();
+        for event in self.events() {
+            event.write_to(&mut lines);
+            lines.push('\n');
+            if lines.len() >= WRITE_SIZE {
+                out.write_all(lines.as_bytes())?;
+                lines.clear();
+            }
+        }
+        out.write_all(lines.as_bytes())?;
         if self.cut { Ok(()) } else { writeln!(out, "end") }
     }
 
@@ -120,12 +156,18 @@ impl Trace {
     }
 }
 
+/// The number that is the first word, and what follows the spaces after it.
+fn number_word(text: &str) -> Option<(u64, &str)> {
+    let (number, rest) = leading_number(text)?;
+    rest.as_bytes().first()?.is_ascii_whitespace().then(|| (number, rest.trim_ascii_start()))
+}
+
 /// Whether an event's line has been spared by whatever cuts lines, as far as that can be told.
 fn is_whole(kind: EventKind, text: &str) -> bool {
     if kind == EventKind::Wait {
         return text.contains(" queued_ns=") && !text.ends_with('=');
     }
-    let last_field = text.rsplit_once(' ').map_or("", |split| split.1);
+    let last_field = || text.bytes().rev().take_while(|&byte| byte != b' ');
     memchr::memchr_iter(b'"', text.as_bytes()).count() % 2 == 0
-        && (text.ends_with('"') || last_field.trim_end_matches('=').contains('='))
+        && (text.ends_with('"') || last_field().skip_while(|&byte| byte == b'=').any(|byte| byte == b'='))
 }

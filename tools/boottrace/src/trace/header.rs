@@ -1,6 +1,7 @@
 //! What a trace says of itself, before its events.
 
 use super::text::harmless;
+use super::time::Nanos;
 
 /// The fields of the `info` lines. A trace keeps any others, and writes them back.
 #[derive(Clone, Copy, PartialEq, Debug)]
@@ -53,6 +54,24 @@ pub struct Table {
     pub size: u64,
     pub dropped: u64,
     pub overwritten: u64,
+    /// Which records were dropped, if the table gave up its shortest.
+    pub thinning: Option<Thinning>,
+}
+
+/// Every lost record was shorter than `under`, and had a time in `from..=to`.
+#[derive(Clone, Copy, PartialEq, Debug)]
+pub struct Thinning {
+    /// `Nanos::MAX` if anything may be missing.
+    pub under: Nanos,
+    pub from: Nanos,
+    pub to: Nanos,
+}
+
+impl Thinning {
+    /// Whether the long records are all there.
+    pub fn is_bounded(self) -> bool {
+        self.under != Nanos::MAX
+    }
 }
 
 /// What a trace was imported from.

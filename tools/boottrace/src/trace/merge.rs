@@ -1,10 +1,11 @@
 //! Joins two views of one boot: a saved one, and a later one from the module or from reserved memory.
 
-use super::event::Event;
-use super::header::{Info, Table};
+use super::event::{Body, Event, parts};
+use super::header::{Info, Table, Thinning};
 use super::phase::Phase;
 use super::record::EventKind;
 use super::store::Trace;
+use super::time::Nanos;
 use rustc_hash::FxHashSet;
 
 impl Trace {
@@ -15,23 +16,37 @@ impl Trace {
         if later.info_number(Info::ShutdownStart) > earlier.info_number(Info::ShutdownStart) {
             earlier.retire_shutdown();
         }
-        let mut merged = Self {
-            cut: later.cut,
-            info: earlier.info.clone(),
-            source: later.source.or(earlier.source),
-            ..Self::default()
-        };
+        earlier.drop_events_of(&later);
+        // Only the smaller one's events are copied. Of two with the same time, the earlier view's comes first.
+        let later_is_larger = later.lines.len() > earlier.lines.len();
+        let header = earlier.header_with(&later);
+        let (mut merged, smaller) = if later_is_larger { (later, earlier) } else { (earlier, later) };
+        smaller.events().for_each(|event| merged.push_event(event));
+        if later_is_larger {
+            merged.lines.rotate_right(smaller.lines.len());
+        }
+        drop(smaller);
+        merged.sort();
+        header.with_events_of(merged)
+    }
+
+    /// What the two say of themselves, with no events.
+    fn header_with(&self, later: &Self) -> Self {
+        let mut merged = Self { info: self.info.clone(), source: later.source.or(self.source), ..Self::default() };
+        // A view of only some tables does not make up for damage to the others.
+        let is_partial = self.tables.keys().any(|name| !later.tables.contains_key(name));
+        merged.cut = later.cut || (self.cut && is_partial);
+        merged.unreadable_lines = later.unreadable_lines + if is_partial { self.unreadable_lines } else { 0 };
         // A module that was loaded again has forgotten when the boot ended.
-        let kept = |key: &str| {
-            key == Info::Date.key() || (key == Info::BootEnd.key() && earlier.info_number(Info::BootEnd) != 0)
-        };
+        let kept =
+            |key: &str| key == Info::Date.key() || (key == Info::BootEnd.key() && self.info_number(Info::BootEnd) != 0);
         merged.info.remove(Info::Reader.key());
         for (key, value) in &later.info {
             if !(kept(key) && merged.info.contains_key(key)) {
                 merged.info.insert(key.clone(), value.clone());
             }
         }
-        for trace in [&earlier, &later] {
+        for trace in [self, later] {
             for (name, &table) in &trace.tables {
                 merged.tables.entry(name.clone()).and_modify(|old| *old = joined(*old, table)).or_insert(table);
             }
@@ -42,13 +57,26 @@ impl Trace {
         }
         merged.skipped.sort();
         merged.skipped.dedup();
-
-        let known: FxHashSet<_> = later.events().map(identity).collect();
-        for event in earlier.events().filter(|&event| !known.contains(&identity(event))).chain(later.events()) {
-            merged.push_event(event);
-        }
-        merged.sort();
         merged
+    }
+
+    /// Leaves only the events that `other` lacks.
+    fn drop_events_of(&mut self, other: &Self) {
+        let mut lines = std::mem::take(&mut self.lines);
+        let mut others = other.events().peekable();
+        let (mut time, mut known) = (None, FxHashSet::default());
+        lines.retain(|line| {
+            if time.replace(line.time) != Some(line.time) {
+                // Clearing a set takes as long as the set has ever been large.
+                known.clear();
+                known.shrink_to(8);
+                while let Some(event) = others.next_if(|event| event.time <= line.time) {
+                    known.extend((event.time == line.time).then(|| identity(event)));
+                }
+            }
+            known.is_empty() || !known.contains(&identity(self.event(line)))
+        });
+        self.lines = lines;
     }
 
     /// Makes a shutdown that the machine came back from a part of the run phase, so that it stays out of the next one.
@@ -68,18 +96,36 @@ impl Trace {
 }
 
 /// A span is the same span whether it has ended or not.
-fn identity(event: Event<'_>) -> (u64, u32, &str, &str) {
-    let (label, fields) = event.parts();
+fn identity(event: Event<'_>) -> (u32, &str, Body<'_>) {
+    let Body::Text(text) = event.body else {
+        return (event.tid, "", event.body);
+    };
+    let (label, fields) = parts(text);
     // This holds for the kinds that are newer than this command too.
     let is_span = event.kind != EventKind::Return && fields.raw("ns").is_some();
-    (event.time, event.tid, label, if is_span { "" } else { fields.0 })
+    (event.tid, label, Body::Text(if is_span { "" } else { fields.0 }))
 }
 
-/// The later view holds the newest records, so it makes up for what was pushed since the earlier one.
 fn joined(earlier: Table, later: Table) -> Table {
+    let (size, dropped) = (earlier.size.max(later.size), earlier.dropped.max(later.dropped));
+    let thinning = match (earlier.thinning, later.thinning) {
+        (Some(a), Some(b)) => {
+            Some(Thinning { under: a.under.max(b.under), from: a.from.min(b.from), to: a.to.max(b.to) })
+        }
+        // The later view lost more, and does not say what.
+        (Some(known), None) if later.dropped > earlier.dropped => {
+            Some(Thinning { under: Nanos::MAX, to: Nanos::MAX, ..known })
+        }
+        (earlier, later) => earlier.or(later),
+    };
+    if later.thinning.is_some() {
+        // The earlier view may have some of what was given up, but nothing says how many.
+        return Table { size, dropped, thinning, ..later };
+    }
+    // The later view holds the newest records, so it makes up for what was pushed since the earlier one.
     let pushes = |table: Table| table.used + table.dropped + table.overwritten;
     let all = pushes(earlier).max(pushes(later));
     let used = later.used.max(earlier.used + later.used.min(all - pushes(earlier)));
-    let dropped = earlier.dropped.max(later.dropped).min(all - used);
-    Table { used, size: earlier.size.max(later.size), dropped, overwritten: all - used - dropped }
+    let dropped = dropped.min(all - used);
+    Table { used, size, dropped, overwritten: all - used - dropped, thinning: thinning.filter(|_| dropped > 0) }
 }

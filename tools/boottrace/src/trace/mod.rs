@@ -11,10 +11,11 @@ pub mod record;
 mod store;
 pub mod text;
 mod time;
+mod wait;
 
 pub use event::Event;
 pub use format::{Error, Reader, SIGNATURE};
-pub use header::{Info, NothingRecovered, Obstacle, Source, Table};
+pub use header::{Info, NothingRecovered, Obstacle, Source, Table, Thinning};
 pub use kind::{Format, Group, Kept, Kind, Naming};
 pub use phase::Phase;
 pub use record::{EventKind, Record};

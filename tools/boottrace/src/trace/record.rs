@@ -52,7 +52,7 @@ values! {
 macro_rules! causes {
     ($($(#[$doc:meta])* $cause:ident = $label:literal,)*) => {
         /// What ended a wait.
-        #[derive(Clone, Copy, PartialEq, Debug)]
+        #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
         pub enum Cause {
             $($(#[$doc])* $cause,)*
         }
@@ -90,7 +90,7 @@ causes! {
 macro_rules! bodies {
     ($($(#[$doc:meta])* $body:ident $(<$life:lifetime>)? { $($field:ident: $type:ty),* })*) => {$(
         $(#[$doc])*
-        #[derive(Clone, Default, PartialEq, Debug)]
+        #[derive(Clone, Default, PartialEq, Eq, Hash, Debug)]
         pub struct $body $(<$life>)? {
             $(pub $field: $type,)*
         }
@@ -125,6 +125,8 @@ bodies! {
     Load<'a> { process: Text<'a> }
     Module<'a> { module: Text<'a> }
     GaveUp<'a> { source: Text<'a> }
+    /// No init ended the boot within so long, and its hooks were removed.
+    BootTimeout { seconds: u64 }
     PhaseChange<'a> { name: Text<'a>, boot_end: Nanos, shutdown_start: Nanos, boot_dropped: u64, shutdown_dropped: u64 }
     /// A thread that was alive when tracing began.
     Task<'a> { comm: Text<'a>, path: Text<'a>, pid: u32, parent: u32, kernel: bool, started: Nanos }
@@ -219,6 +221,7 @@ records! {
     ModuleFailed = "module_failed", Module<'a> + ROW;
     Stage = "stage", Marker<'a> + ROW;
     GaveUp = "gave_up", GaveUp<'a> + ROW;
+    BootTimeout = "boot_timeout", BootTimeout + ROW;
     Phase = "phase", PhaseChange<'a>;
     Task = "task", Task<'a>;
     Fork = "fork", Fork<'a>;

@@ -1,27 +1,30 @@
-//! A trace in memory. Its events stay in its text, and their fields are read when they are asked for.
+//! A trace in memory. All events but waits stay as text, and their fields are read when they are asked for.
 
-use super::event::Event;
+use super::event::{Body, Event, parts};
 use super::fields::{number, unquoted};
 use super::header::{Info, NothingRecovered, Source, Table};
 use super::phase::Phase;
-use super::record::{EventKind, Record};
+use super::record::{EventKind, Record, Wait};
 use super::text::quoted;
 use super::time::Nanos;
 use std::collections::BTreeMap;
-use std::ops::Range;
 
+#[derive(Clone, Copy)]
 pub(super) struct Line {
     pub time: Nanos,
     pub phase: Phase,
     pub cpu: u32,
     pub tid: u32,
     pub kind: EventKind,
-    pub text: Range<usize>,
+    /// Where its body is: a range of the text or, with no length, an index into the waits.
+    start: usize,
+    length: u32,
 }
 
 #[derive(Default)]
 pub struct Trace {
     pub(super) text: String,
+    pub(super) waits: Vec<Wait>,
     pub(super) lines: Vec<Line>,
     /// The fields of the `info` lines, as they stand between their quotes.
     pub(super) info: BTreeMap<String, String>,
@@ -40,14 +43,39 @@ impl Trace {
     /// Adds an event. Call [`Self::sort`] after the last.
     pub fn push(&mut self, time: Nanos, phase: Phase, (cpu, tid): (u32, u32), record: Record<'_>) {
         let text = record.to_string();
-        let kind = EventKind::named(text.split(' ').next().unwrap_or_default());
-        self.push_event(Event { time, phase, cpu, tid, kind, text: &text });
+        let (kind, wait) = (EventKind::named(parts(&text).0), Wait::read_exactly(&text));
+        self.push_event(Event {
+            time,
+            phase,
+            cpu,
+            tid,
+            kind,
+            body: wait.as_ref().map_or(Body::Text(&text), Body::Wait),
+        });
     }
 
     /// The same, for an event of another trace.
-    pub fn push_event(&mut self, Event { time, phase, cpu, tid, kind, text }: Event<'_>) {
-        self.lines.push(Line { time, phase, cpu, tid, kind, text: self.text.len()..self.text.len() + text.len() });
-        self.text.push_str(text);
+    pub fn push_event(&mut self, Event { time, phase, cpu, tid, kind, body }: Event<'_>) {
+        let (start, length) = match body {
+            Body::Text(text) => {
+                self.text.push_str(text);
+                (self.text.len() - text.len(), text.len() as u32)
+            }
+            Body::Wait(wait) => {
+                self.waits.push(wait.clone());
+                (self.waits.len() - 1, 0)
+            }
+        };
+        self.lines.push(Line { time, phase, cpu, tid, kind, start, length });
+    }
+
+    pub(super) fn with_events_of(self, other: Self) -> Self {
+        Self { text: other.text, waits: other.waits, lines: other.lines, ..self }
+    }
+
+    /// The bytes that its events take.
+    pub(super) fn size(&self) -> usize {
+        self.text.len() + size_of_val(&*self.waits) + size_of_val(&*self.lines)
     }
 
     pub fn sort(&mut self) {
@@ -64,8 +92,12 @@ impl Trace {
         self.lines.iter().filter(move |line| line.kind == kind).map(|line| self.event(line))
     }
 
-    fn event(&self, &Line { time, phase, cpu, tid, kind, ref text }: &Line) -> Event<'_> {
-        Event { time, phase, cpu, tid, kind, text: &self.text[text.clone()] }
+    pub(super) fn event(&self, &Line { time, phase, cpu, tid, kind, start, length }: &Line) -> Event<'_> {
+        let body = match length {
+            0 => Body::Wait(&self.waits[start]),
+            _ => Body::Text(&self.text[start..start + length as usize]),
+        };
+        Event { time, phase, cpu, tid, kind, body }
     }
 
     pub fn info(&self, info: Info) -> Option<String> {

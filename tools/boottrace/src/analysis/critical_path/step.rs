@@ -27,6 +27,8 @@ pub enum State {
     Untraced {
         unfinished: bool,
     },
+    /// It ran, or had waits that were lost.
+    Unknown,
     Unexplained,
 }
 
@@ -54,15 +56,32 @@ pub struct Step {
     pub start: Nanos,
     pub state: State,
     pub unit: Option<Name>,
-    // A path can have millions of steps, so these are kept small.
+    /// Whether it is boottrace's own work.
+    pub is_own: bool,
+    pub(super) place: Place,
+}
+
+/// Where a step is: in a span of a thread, on behalf of a span of a waiter.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Place {
     span: Id,
     thread: Id,
     waiter: Id,
     waiter_span: Id,
 }
 
+impl Place {
+    pub fn span(self) -> Option<SpanId> {
+        self.span.get()
+    }
+
+    pub(super) fn waiter_span(self) -> Option<SpanId> {
+        self.waiter_span.get()
+    }
+}
+
 /// A span or a thread, or none. No trace within the size limit has 2^32 of either.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct Id(u32);
 
 impl Id {
@@ -80,21 +99,21 @@ impl Id {
 impl Step {
     /// The innermost span that it is part of.
     pub fn span(&self) -> Option<SpanId> {
-        self.span.get()
+        self.place.span()
     }
 
     pub fn thread(&self) -> Option<ThreadId> {
-        self.thread.get()
+        self.place.thread.get()
     }
 
     /// The thread that it was holding up.
     pub fn waiter(&self) -> Option<ThreadId> {
-        self.waiter.get()
+        self.place.waiter.get()
     }
 
     /// The innermost span of that thread.
     pub fn waiter_span(&self) -> Option<SpanId> {
-        self.waiter_span.get()
+        self.place.waiter_span()
     }
 
     /// The same time, known only as a stretch of `phase` that came before the trace's own records.
@@ -103,12 +122,13 @@ impl Step {
         let subject =
             if timeline.loaded.is_some() { Subject::BeforeLoad(part) } else { Subject::OutsideInitcalls(part) };
         let state = State::Untraced { unfinished: false };
-        Self { subject, kind: Kind::Phase, state, span: Id::new(phase), thread: Id::NONE, ..self }
+        let place = Place { span: Id::new(phase), thread: Id::NONE, ..self.place };
+        Self { subject, kind: Kind::Phase, state, is_own: false, place, ..self }
     }
 
     /// What the steps that are summed into one row have in common.
-    pub(super) fn key(&self) -> (&Subject, Kind, &State, &Option<Name>) {
-        (&self.subject, self.kind, &self.state, &self.unit)
+    pub(super) fn key(&self) -> (&Subject, Kind, &State, &Option<Name>, bool) {
+        (&self.subject, self.kind, &self.state, &self.unit, self.is_own)
     }
 }
 
@@ -133,15 +153,22 @@ pub(super) fn describe(timeline: &Timeline, segment: Segment, operation: Option<
         start,
         state: State::Unexplained,
         unit: None,
-        span: Id::NONE,
-        thread: Id::NONE,
-        waiter: Id::new(segment.waiter),
-        waiter_span: Id::new(segment.waiter.and_then(innermost)),
+        is_own: false,
+        place: Place {
+            span: Id::NONE,
+            thread: Id::NONE,
+            waiter: Id::new(segment.waiter),
+            waiter_span: Id::new(segment.waiter.and_then(innermost)),
+        },
     };
     let Some(thread) = thread else {
         return step;
     };
-    let span = if let Activity::Outlived(stop) = activity { Some(stop) } else { innermost(thread) };
+    let span = if let Activity::Outlived(stop) = activity {
+        Some(stop)
+    } else {
+        operation.or_else(|| timeline.process_span(thread, start))
+    };
     let sleep = operation.filter(|&id| spans[id].kind == Kind::Sleep);
     // A sleep is how something waits, rather than what it is.
     let named = timeline
@@ -151,6 +178,7 @@ pub(super) fn describe(timeline: &Timeline, segment: Segment, operation: Option<
         .filter(|span| span.kind.is_operation() || span.kind == Kind::Stop);
     step.state = match activity {
         Activity::Ran => State::Ran,
+        Activity::Lost => State::Unknown,
         Activity::Queued | Activity::Waited(Cause::Cpu) => State::Queued,
         Activity::Outlived(stop) => match spans[stop].detail.as_deref() {
             Some(&Detail::Stopped(stopping)) => State::Waited(Awaited::Kill(to_milliseconds(stopping).into())),
@@ -166,7 +194,9 @@ pub(super) fn describe(timeline: &Timeline, segment: Segment, operation: Option<
         Activity::Waited(Cause::Irq(irq)) => State::Waited(Awaited::Interrupt(
             threads.irq_names.get(&irq).cloned().unwrap_or_else(|| threads.name(&irq.to_string())),
         )),
-        Activity::Waited(Cause::Thread(waker)) => State::Waited(Awaited::Program(threads.program(waker, end))),
+        Activity::Waited(Cause::Thread(waker)) => {
+            State::Waited(Awaited::Program(threads.program(waker as ThreadId, end)))
+        }
         Activity::Unrecorded if named.is_some() || span.is_some_and(|id| spans[id].phase == Phase::Shutdown) => {
             State::Untraced { unfinished: span.is_some_and(|id| spans[id].ending == End::Unfinished) }
         }
@@ -178,12 +208,13 @@ pub(super) fn describe(timeline: &Timeline, segment: Segment, operation: Option<
         }
         _ => (threads.title(thread, start), if threads[thread].is_kernel { Kind::Kthread } else { Kind::Process }),
     };
+    let works_for_own = threads[thread].is_kernel && segment.waiter.is_some_and(|waiter| threads.is_own(waiter, start));
     Step {
         subject: Subject::Named(name),
         kind,
         unit: threads.unit(thread),
-        span: Id::new(span),
-        thread: Id::new(Some(thread)),
+        is_own: works_for_own || threads.is_own(thread, start) || named.is_some_and(|span| timeline.is_own(span)),
+        place: Place { span: Id::new(span), thread: Id::new(Some(thread)), ..step.place },
         ..step
     }
 }

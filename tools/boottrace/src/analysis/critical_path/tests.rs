@@ -53,7 +53,7 @@ fn a_kernel_thread_that_is_waited_for_has_its_waiter_until_the_path_returns() {
     let timeline = boot.kthread(5, "worker").wait(1, [400, 500, 500], "!5").end_boot(600).timeline();
     let tid = |thread: Option<usize>| thread.map(|thread| timeline.threads[thread].tid);
     let steps = CriticalPath::of(&timeline, Phase::Boot).unwrap().steps;
-    let threads: Vec<_> = steps[1..].iter().map(|step| (tid(step.thread()), tid(step.waiter()))).collect();
+    let threads: Vec<_> = steps.iter().skip(1).map(|step| (tid(step.thread()), tid(step.waiter()))).collect();
     assert_eq!(threads, [(Some(1), None), (Some(5), Some(1)), (Some(1), None)]);
 }
 

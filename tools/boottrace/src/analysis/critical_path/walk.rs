@@ -4,12 +4,16 @@
 //! what an event loop or a shell did before it went idle held nothing up. But a thread that blocked in
 //! the middle of an operation, or waited for a kernel thread, was only lending its time: the walk
 //! follows the other thread back to the start of that wait, and then returns. That is a *detour*.
+//!
+//! Where records were lost, the way back from a waker to the path may be among them. So a waker that
+//! is unknown, or whose waits are thinned, is followed only on a detour.
 
 use crate::timeline::span::SpanId;
 use crate::timeline::threads::{Cause, ThreadId, Wait};
-use crate::timeline::{Stop, Timeline, TopicWait};
+use crate::timeline::{Gap, Stop, Timeline, TopicWait};
 use crate::trace::{MILLISECOND, Nanos, Phase};
 use rustc_hash::FxHashMap;
+use std::ops::Range;
 
 /// A SIGKILL this long after the first signal was a time-out, and so was waited for.
 const TIME_OUT_MIN: Nanos = 100 * MILLISECOND;
@@ -27,6 +31,8 @@ pub enum Activity {
     Outlived(SpanId),
     /// The thread's waits are not in the trace.
     Unrecorded,
+    /// It has no wait in the trace, but may have had some that were lost.
+    Lost,
 }
 
 #[derive(Clone, Copy)]
@@ -48,28 +54,32 @@ struct Detour {
 
 struct Walk<'a> {
     timeline: &'a Timeline,
-    phase: Phase,
+    /// Those of the other threads, and those of PID 1.
+    gaps: [&'a [Gap]; 2],
     start: Nanos,
     traced_from: Nanos,
     time: Nanos,
     thread: ThreadId,
     detours: Vec<Detour>,
+    /// For each thread, how many waits had begun when the walk was last there. Time only goes back, so this only falls.
+    waits_begun: Vec<usize>,
     /// Jumps since the time last moved. Real threads make few, and a damaged trace could circle.
     jumps: usize,
     stop_of: FxHashMap<ThreadId, &'a Stop>,
     /// The processes that each thread had to kill, by time.
     killed_by: FxHashMap<ThreadId, Vec<(Nanos, &'a Stop)>>,
-    segments: Vec<Segment>,
+    take: &'a mut dyn FnMut(Segment),
 }
 
-/// The segments from `start` to `end`, latest first. `thread` was at work at `end`, unless it was `stuck`.
+/// Gives `take` the segments from `start` to `end`, latest first. `thread` was at work at `end`, unless it was `stuck`.
 pub fn walk(
     timeline: &Timeline,
     phase: Phase,
     (start, traced_from, end): (Nanos, Nanos, Nanos),
     thread: ThreadId,
     stuck: bool,
-) -> Vec<Segment> {
+    take: &mut dyn FnMut(Segment),
+) {
     let stops = || timeline.stops.iter().filter(|_| phase == Phase::Shutdown);
     let mut killed_by: FxHashMap<_, Vec<_>> = FxHashMap::default();
     for stop in stops() {
@@ -81,16 +91,17 @@ pub fn walk(
     let stop_of = stops().map(|stop| (stop.thread, stop)).collect();
     let mut walk = Walk {
         timeline,
-        phase,
+        gaps: [false, true].map(|of_init| timeline.wait_gaps(phase, of_init)),
         start,
         traced_from,
         time: end,
         thread,
         detours: Vec::new(),
+        waits_begun: timeline.threads.all.iter().map(|thread| thread.waits.len()).collect(),
         jumps: 0,
         stop_of,
         killed_by,
-        segments: Vec::new(),
+        take,
     };
 
     if stuck {
@@ -101,7 +112,6 @@ pub fn walk(
     while walk.time > start {
         walk.step();
     }
-    walk.segments
 }
 
 impl<'a> Walk<'a> {
@@ -114,14 +124,14 @@ impl<'a> Walk<'a> {
         let start = start.max(self.floor());
         if start < self.time {
             let waiter = self.detours.last().map(|detour| detour.waiter);
-            self.segments.push(Segment { start, end: self.time, thread: Some(self.thread), activity, waiter });
+            (self.take)(Segment { start, end: self.time, thread: Some(self.thread), activity, waiter });
             (self.time, self.jumps) = (start, 0);
         }
     }
 
     fn give_up(&mut self) {
         let (start, end) = (self.floor(), self.time);
-        self.segments.push(Segment { start, end, thread: None, activity: Activity::Unrecorded, waiter: None });
+        (self.take)(Segment { start, end, thread: None, activity: Activity::Unrecorded, waiter: None });
         (self.time, self.jumps) = (start, 0);
     }
 
@@ -206,38 +216,70 @@ impl<'a> Walk<'a> {
     /// Accounts for this thread's latest run or wait, but not for the time before `boundary`.
     fn follow_thread(&mut self, boundary: Nanos) {
         let waits = &self.timeline.threads[self.thread].waits;
-        let latest = waits[..waits.partition_point(|wait| wait.start < self.time)].last().copied();
+        let begun = &mut self.waits_begun[self.thread];
+        *begun = waits[..*begun].iter().rposition(|wait| wait.start < self.time).map_or(0, |last| last + 1);
+        let latest = waits[..*begun].last().copied();
         match latest {
             Some(wait) if self.time <= wait.woken => self.follow_wait(wait, boundary),
             Some(wait) if self.time <= wait.end => self.emit(wait.woken.max(boundary), Activity::Queued),
-            _ => {
-                let since = latest.map_or(0, |wait| wait.end).max(boundary);
-                let gap = self.timeline.wait_gap(self.phase, self.thread);
-                if self.time <= self.traced_from {
-                    self.emit(since, Activity::Unrecorded);
-                } else if gap.start < self.time && since < gap.end {
-                    self.emit(since.max(gap.start), Activity::Unrecorded);
-                } else {
-                    self.emit(since.max(self.traced_from), Activity::Ran);
-                }
-            }
+            _ => self.follow_run(latest.map_or(0, |wait| wait.end).max(boundary)),
         }
+    }
+
+    /// The latest part of `stretch` in which a wait of `thread` may be missing, and the gap that it is in.
+    fn doubt(&self, thread: ThreadId, stretch: Range<Nanos>) -> Option<(Range<Nanos>, Gap)> {
+        let gaps = self.gaps[usize::from(self.timeline.threads[thread].tid == 1)].iter();
+        gaps.filter_map(|&gap| Some((gap.within(&stretch)?, gap))).max_by_key(|(part, _)| (part.end, !part.start))
+    }
+
+    /// Accounts for the latest part of a time in which this thread has no wait on record.
+    fn follow_run(&mut self, since: Nanos) {
+        let threads = &self.timeline.threads;
+        if self.time <= self.traced_from {
+            return self.emit(since, Activity::Unrecorded);
+        }
+        let since = since.max(self.traced_from);
+        match self.doubt(self.thread, since..self.time) {
+            Some((part, gap)) if part.end == self.time => {
+                self.emit(part.start, if gap.is_thinned { Activity::Lost } else { Activity::Unrecorded })
+            }
+            // Without its fork, it may not even have existed yet.
+            _ if threads.incomplete && !threads.is_known(self.thread) => self.emit(since, Activity::Lost),
+            doubt => self.emit(doubt.map_or(since, |(part, _)| part.end), Activity::Ran),
+        }
+    }
+
+    /// Whether following `waker` past the start of `wait` could lead away from the path for good.
+    fn may_stray(&self, waker: ThreadId, wait: Wait) -> bool {
+        let threads = &self.timeline.threads;
+        let is_thinned = self.doubt(waker, threads[waker].born..wait.woken).is_some_and(|(_, gap)| gap.is_thinned);
+        // What this process started or signalled, and then saw end, leads back to it.
+        let is_its_job = || {
+            let process = threads[waker].leader;
+            let stop = self.stop_of.get(&process);
+            let starter = stop.map(|stop| stop.sender).or(threads[process].parent);
+            let end =
+                threads[process].exit.map(|exit| exit.time).or(stop.map(|stop| self.timeline.spans[stop.span].end));
+            starter.is_some_and(|starter| threads[starter].leader == threads[self.thread].leader)
+                && end.is_some_and(|end| end <= wait.end)
+        };
+        !threads.is_known(waker) || (is_thinned && !is_its_job())
     }
 
     fn follow_wait(&mut self, wait: Wait, boundary: Nanos) {
         let threads = &self.timeline.threads;
-        match wait.cause {
+        match wait.cause.waker() {
             // Starting a child is the parent's own work, whatever the child goes on to do.
-            Cause::Thread(child)
+            Some(child)
                 if wait.uninterruptible
                     && threads[child].parent == Some(self.thread)
                     && threads[child].first_exec.is_some_and(|exec| exec >= wait.woken) =>
             {
                 self.emit(wait.start.max(boundary), Activity::Spawning);
             }
-            Cause::Thread(waker) if wait.woken == self.time && waker != self.thread && self.jumps < 8 => {
-                let optional = !wait.uninterruptible;
-                if wait.uninterruptible || (threads[waker].is_kernel && !threads[self.thread].is_kernel) {
+            Some(waker) if wait.woken == self.time && waker != self.thread && self.jumps < 8 => {
+                let optional = !wait.uninterruptible && !self.may_stray(waker, wait);
+                if !optional || (threads[waker].is_kernel && !threads[self.thread].is_kernel) {
                     self.detours.push(Detour {
                         waiter: self.thread,
                         back_at: wait.start.max(boundary).max(self.floor()),
@@ -246,7 +288,7 @@ impl<'a> Walk<'a> {
                 }
                 self.jump(waker);
             }
-            cause => self.emit(wait.start.max(boundary), Activity::Waited(cause)),
+            _ => self.emit(wait.start.max(boundary), Activity::Waited(wait.cause)),
         }
     }
 }

@@ -50,7 +50,7 @@ pub fn find(timeline: &Timeline) -> Finding<Ending> {
         .filter(|&length| length > MILLISECOND || stages.len() > 1);
     let when = match length {
         Some(length) => When::IntoShutdown(length, action),
-        None if timeline.boot.is_some_and(|boot| !boot.complete) => When::IntoBoot(timeline.now),
+        None if timeline.boot.is_some_and(|boot| !boot.complete && !boot.timed_out) => When::IntoBoot(timeline.now),
         None => When::Running(timeline.now),
     };
     let last = stages.last().filter(|(_, stage)| stage.is_last());

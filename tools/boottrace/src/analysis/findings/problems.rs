@@ -23,22 +23,25 @@ pub struct Problem {
     pub row: Row,
 }
 
+pub fn trouble(timeline: &Timeline, row: &Row) -> Option<Trouble> {
+    match (row.kind, timeline.spans[row.span?].result) {
+        (Kind::Deferred, _) => Some(Trouble::ProbeDeferred),
+        // A driver answers ENODEV or ENXIO for a device that is not its own.
+        (_, 0) | (Kind::Probe, EPROBE_DEFER | ENODEV | ENXIO) => None,
+        (Kind::Probe, _) => Some(Trouble::ProbeFailed),
+        (Kind::Firmware, _) => Some(Trouble::FirmwareMissing),
+        (Kind::Remount, _) => Some(Trouble::RemountFailed),
+        _ => None,
+    }
+}
+
 /// The problems among `rows`, in their order.
 pub fn find(timeline: &Timeline, rows: &[Row]) -> Vec<Finding<Problem>> {
     let loaded = timeline.spans.iter().enumerate().filter(|(_, span)| span.kind == Kind::Firmware && span.result == 0);
     let firmware_of: FxHashMap<_, _> = loaded.filter_map(|(id, span)| Some((span.owner.as_ref()?, id))).collect();
     let problem = |row: &Row| {
-        let (id, span) = row.span.map(|id| (id, &timeline.spans[id]))?;
-        let trouble = match (span.kind, span.result) {
-            (Kind::Deferred, _) => Trouble::ProbeDeferred,
-            // A driver answers ENODEV or ENXIO for a device that is not its own.
-            (_, 0) | (Kind::Probe, EPROBE_DEFER | ENODEV | ENXIO) => return None,
-            (Kind::Probe, _) => Trouble::ProbeFailed,
-            (Kind::Firmware, _) => Trouble::FirmwareMissing,
-            (Kind::Remount, _) => Trouble::RemountFailed,
-            _ => return None,
-        };
-        let device = span.owner.as_ref().filter(|_| trouble == Trouble::FirmwareMissing);
+        let (id, trouble) = (row.span?, trouble(timeline, row)?);
+        let device = timeline.spans[id].owner.as_ref().filter(|_| trouble == Trouble::FirmwareMissing);
         let other = device.and_then(|device| firmware_of.get(device)).map(|&id| Evidence::OtherFirmware(id));
         let evidence = [Evidence::Span(id)].into_iter().chain(other);
         Some(Finding::new(Problem { trouble, row: row.clone() }, Certainty::Recorded, evidence))

@@ -5,6 +5,7 @@ use crate::timeline::span::End;
 use crate::timeline::threads::Name;
 use crate::timeline::{Stall, Timeline};
 use crate::trace::{Kind, Nanos, Phase, SECOND};
+use rustc_hash::FxHashMap;
 
 pub struct Stuck {
     pub name: Name,
@@ -43,12 +44,10 @@ pub fn in_progress(timeline: &Timeline) -> Vec<Finding<Stuck>> {
             || (span.phase == last_phase && matches!(span.kind, Kind::Stop | Kind::Process | Kind::Marker));
         span.ending == End::Unfinished && is_a_thing && (span.end + SECOND >= timeline.now || span.thread.is_none())
     });
+    let latest_stalls: FxHashMap<_, _> = timeline.stalls.iter().map(|stall| ((stall.tid, stall.kind), stall)).collect();
     let ranked = open.map(|(id, span)| {
         let tid = span.thread.map(|thread| timeline.threads[thread].tid);
-        let stall = timeline
-            .stalls
-            .iter()
-            .rfind(|stall| Some(stall.tid) == tid && stall.kind == span.kind && stall.time >= span.start);
+        let stall = tid.and_then(|tid| latest_stalls.get(&(tid, span.kind))).filter(|stall| stall.time >= span.start);
         let rank = (stall.is_none(), !span.kind.is_operation() || span.kind == Kind::Stage, span.start);
         let stuck = Stuck { name: span.name.clone(), kind: span.kind, unit: span.unit.clone(), length: span.length() };
         let certainty = if stall.is_some() { Certainty::Recorded } else { Certainty::Inferred };

@@ -18,6 +18,9 @@ use serde::Serialize;
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BinaryHeap};
 
+/// The most steps, and the most spans, that a view has. A browser cannot open many more.
+const SHOWN_MAX: usize = 100_000;
+
 /// Start and length in milliseconds, tone, name, details, and whether it is unfinished. Texts are indexes.
 #[derive(Serialize)]
 pub struct Bar(pub f64, pub f64, pub Tone, pub usize, pub usize, pub bool);
@@ -104,7 +107,15 @@ impl Page {
     }
 
     fn view(&mut self, timeline: &Timeline, phase: Phase, path: &CriticalPath) -> View {
-        let rows = blame::rows(timeline, phase, path);
+        let mut rows = blame::rows(timeline, phase, path);
+        let mut notes = caveats::sentences(timeline, Some(phase));
+        if rows.len() > SHOWN_MAX {
+            notes.push(format!(
+                "The {} shortest spans are left out. The exports have them all.",
+                rows.len() - SHOWN_MAX
+            ));
+            rows.truncate(SHOWN_MAX);
+        }
         let traced = timeline.window(phase).is_ok_and(|window| window.traced_from.is_some());
         let whole = rows.iter().find(|row| row.part.is_some_and(|part| part.is_whole()));
         let ended = (phase == Phase::Shutdown).then(|| ended_in(&ending::find(timeline).what.how)).flatten();
@@ -119,8 +130,8 @@ impl Page {
             ),
             start: milliseconds(path.start),
             end: milliseconds(path.end.max(path.start + 1000)),
-            findings: if traced { longest_steps(path) } else { longest_spans(&rows, path) },
-            notes: caveats::sentences(timeline, Some(phase)),
+            findings: if traced { longest_steps(path) } else { longest_spans(timeline, &rows, path) },
+            notes,
             flame: self.flame(timeline, path),
             groups: self.groups(timeline, phase, &rows),
         }
@@ -128,30 +139,40 @@ impl Page {
 
     fn flame(&mut self, timeline: &Timeline, path: &CriticalPath) -> Vec<Vec<Bar>> {
         // For each depth: the start, the end, the name, and the step if the frame is on top.
-        type Frame<'a> = (Nanos, Nanos, Name, Option<&'a Step>);
-        let mut levels: Vec<Vec<Frame<'_>>> = Vec::new();
-        for step in &path.steps {
-            let (stack, end) = (stack(timeline, step), step.start + step.length);
+        type Frame = (Nanos, Nanos, Name, Option<Step>);
+        let mut levels: Vec<Vec<Frame>> = Vec::new();
+        let (shortest, crowd) = (shortest_shown(path), Name::from("steps too short to draw"));
+        for step in path.steps.iter() {
+            let end = step.start + step.length;
+            if step.length < shortest {
+                levels.resize_with(levels.len().max(1), Vec::new);
+                match levels[0].last_mut().filter(|last| Name::ptr_eq(&last.2, &crowd)) {
+                    Some(last) => last.1 = end,
+                    None => levels[0].push((step.start, end, crowd.clone(), None)),
+                }
+                continue;
+            }
+            let stack = stack(timeline, &step);
             levels.resize_with(levels.len().max(stack.len() + 1), Vec::new);
             let top = stack[stack.len() - 1].clone();
             // The step's colour goes in a row of its own, so that its frame stays in one piece.
-            let frames = stack.into_iter().map(|name| (name, None)).chain([(top, Some(step))]);
+            let frames = stack.into_iter().map(|name| (name, None)).chain([(top, Some(&step))]);
             let mut continues = true;
             for (level, (name, step_on_top)) in levels.iter_mut().zip(frames) {
                 let alike = |other: Option<&Step>| other.map(|step| &step.state) == step_on_top.map(|step| &step.state);
                 match level
                     .last_mut()
-                    .filter(|last| continues && last.1 == step.start && last.2 == name && alike(last.3))
+                    .filter(|last| continues && last.1 == step.start && last.2 == name && alike(last.3.as_ref()))
                 {
                     Some(last) => last.1 = end,
                     None => {
-                        level.push((step.start, end, name, step_on_top));
+                        level.push((step.start, end, name, step_on_top.cloned()));
                         continues = false;
                     }
                 }
             }
         }
-        let mut bar = |(start, end, name, step): Frame<'_>| match step {
+        let mut bar = |(start, end, name, step): Frame| match &step {
             Some(step) => {
                 let untold = if step.state == State::Unexplained { "unexplained" } else { "not traced" };
                 let label = activity(step).unwrap_or(untold.to_owned());
@@ -220,6 +241,13 @@ impl Page {
     }
 }
 
+/// The length under which steps are drawn as one, so that no more than [`SHOWN_MAX`] are drawn apart.
+fn shortest_shown(path: &CriticalPath) -> Nanos {
+    let mut lengths: Vec<_> = path.steps.iter().map(|step| step.length).collect();
+    let hidden = lengths.len().checked_sub(SHOWN_MAX + 1);
+    hidden.map_or(0, |last| *lengths.select_nth_unstable(last).1 + 1)
+}
+
 fn group_title(group: trace::Group, unit: Option<Name>) -> String {
     let title = match group {
         trace::Group::Phases => "Phases",
@@ -242,17 +270,14 @@ fn tone(step: &Step) -> Tone {
         State::Waited(Awaited::Io | Awaited::Network | Awaited::Interrupt(_)) => Tone::Io,
         State::Waited(_) => Tone::Sleeping,
         State::Untraced { .. } => Tone::Untraced,
-        State::Unexplained => Tone::Unexplained,
+        State::Unknown | State::Unexplained => Tone::Unexplained,
     }
 }
 
 fn longest_steps(path: &CriticalPath) -> Vec<Highlight> {
     let highlight = |row: &Step| {
-        let last = path
-            .steps
-            .iter()
-            .rfind(|step| (&step.subject, &step.state, &step.unit) == (&row.subject, &row.state, &row.unit))
-            .unwrap_or(row);
+        let is_alike = |step: &Step| (&step.subject, &step.state, &step.unit) == (&row.subject, &row.state, &row.unit);
+        let last = path.steps.iter().rfind(is_alike).unwrap_or_else(|| row.clone());
         Highlight {
             time: duration(row.length),
             name: name(row).to_string(),
@@ -263,14 +288,15 @@ fn longest_steps(path: &CriticalPath) -> Vec<Highlight> {
     path.longest(5).iter().map(highlight).collect()
 }
 
-fn longest_spans(rows: &[Row], path: &CriticalPath) -> Vec<Highlight> {
+fn longest_spans(timeline: &Timeline, rows: &[Row], path: &CriticalPath) -> Vec<Highlight> {
     let highlight = |row: &Row| {
         let range = row.start.map(milliseconds).map_or((milliseconds(path.start), milliseconds(path.end)), |start| {
             (start, start + milliseconds(row.length))
         });
         Highlight { time: duration(row.length), name: row.name.to_string(), text: worded(row).title(), range }
     };
-    rows.iter().filter(|row| row.kind != Kind::Phase).take(5).map(highlight).collect()
+    let is_own = |row: &Row| row.span.is_some_and(|id| timeline.is_own(&timeline.spans[id]));
+    rows.iter().filter(|row| row.kind != Kind::Phase && !is_own(row)).take(5).map(highlight).collect()
 }
 
 /// Puts each bar in the first row where it overlaps no other.

@@ -113,7 +113,7 @@ impl Picture<'_> {
             .iter()
             .take(GROUPS_MAX)
             .try_for_each(|group| self.group(view, &group.title, &group.rows, ROWS_MAX))?;
-        self.line("Spans too short to see, and crowded rows, are left out. The HTML chart has them all.")?;
+        self.line("Spans too short to see, and crowded rows, are left out. The HTML chart has more.")?;
         self.y += ROW;
         Ok(())
     }

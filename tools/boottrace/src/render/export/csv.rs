@@ -16,7 +16,15 @@ fn cell(text: Option<&str>) -> String {
 }
 
 pub fn write(out: &mut dyn Write, timeline: &Timeline) -> io::Result<()> {
-    let mut table = csv::WriterBuilder::new().quote_style(csv::QuoteStyle::NonNumeric).from_writer(Vec::new());
+    // The caller must be able to tell a broken pipe from other errors.
+    write_table(out, timeline).map_err(|error| match error.into_kind() {
+        csv::ErrorKind::Io(error) => error,
+        other => io::Error::other(format!("{other:?}")),
+    })
+}
+
+fn write_table(out: &mut dyn Write, timeline: &Timeline) -> csv::Result<()> {
+    let mut table = csv::WriterBuilder::new().quote_style(csv::QuoteStyle::NonNumeric).from_writer(out);
     table.write_record([
         "phase",
         "kind",
@@ -51,5 +59,5 @@ pub fn write(out: &mut dyn Write, timeline: &Timeline) -> io::Result<()> {
             detail,
         ))?;
     }
-    out.write_all(&table.into_inner().map_err(|error| error.into_error())?)
+    Ok(table.flush()?)
 }

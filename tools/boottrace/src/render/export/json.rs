@@ -30,10 +30,10 @@ struct Marker<'a> {
 }
 
 #[derive(Serialize)]
-struct Everything<'a, Steps> {
+struct Everything<'a, Spans, Steps> {
     #[serde(flatten)]
     identity: identity::Json<'a>,
-    spans: Vec<Span<'a>>,
+    spans: Spans,
     markers: Vec<Marker<'a>>,
     critical_path: BTreeMap<Phase, Steps>,
     stalls: Vec<StallJson<'a>>,
@@ -51,12 +51,12 @@ pub fn write(out: &mut dyn Write, timeline: &Timeline) -> io::Result<()> {
     });
     let everything = Everything {
         identity: identity::json(&timeline.identity),
-        spans: spans.iter().map(|(phase, row)| Span { phase: *phase, row: worded(row) }).collect(),
+        spans: json::Array(spans.iter().map(|(phase, row)| Span { phase: *phase, row: worded(row) })),
         markers: markers.collect(),
         critical_path: paths
             .iter()
             .flatten()
-            .map(|(phase, path)| (*phase, json::Array(path.steps.iter().map(step_json))))
+            .map(|(phase, path)| (*phase, json::Array(path.steps.iter().map(|step| step_json(&step)))))
             .collect(),
         stalls: stalls.iter().map(stall_json).collect(),
         losses: timeline.losses.iter().map(loss_json).collect(),

@@ -8,12 +8,12 @@ use crate::render::blame::detail;
 use crate::render::critical_path::{activity, name};
 use crate::timeline::Timeline;
 use crate::timeline::span::{End, Span};
-use crate::timeline::threads::{Cause, ThreadId};
+use crate::timeline::threads::ThreadId;
 use crate::trace::{Kind, Nanos, Phase};
 use rustc_hash::{FxHashMap, FxHashSet};
-use serde_json::{Value, json};
+use serde::Serialize;
 use std::cmp::Reverse;
-use std::io::{Result, Write};
+use std::io::{BufWriter, Result, Write};
 
 /// Ids above any that Linux gives, for tracks that are not real threads and for ids that were used twice.
 const FIRST_SPARE_ID: u64 = 1 << 23;
@@ -21,9 +21,51 @@ const FIRST_SPARE_ID: u64 = 1 << 23;
 /// A process id and a thread id.
 type Track = (u64, u64);
 
+/// Chrome's names for the fields of an event.
+#[derive(Default, Serialize)]
+struct Event<'a> {
+    ph: &'a str,
+    name: &'a str,
+    pid: u64,
+    tid: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    cat: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    ts: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    dur: Option<u64>,
+    #[serde(flatten)]
+    more: Option<More<'a>>,
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+enum More<'a> {
+    Arguments { args: Arguments<'a> },
+    Scope { s: &'a str },
+    FlowOut { bind_id: u64, flow_out: bool },
+    FlowIn { bind_id: u64, flow_in: bool },
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+enum Arguments<'a> {
+    Track { name: &'a str },
+    Span { unit: &'a str, detail: &'a str },
+    Step { activity: &'a str },
+}
+
+impl<'a> Event<'a> {
+    /// A slice with no `end` never finished.
+    fn slice(category: &'a str, name: &'a str, start: Nanos, end: Option<Nanos>, more: More<'a>) -> Self {
+        let (ph, dur) = end.map_or(("B", None), |end| ("X", Some(micros(end) - micros(start))));
+        Self { ph, name, cat: Some(category), ts: Some(micros(start)), dur, more: Some(more), ..Self::default() }
+    }
+}
+
 struct Writer<'a> {
     timeline: &'a Timeline,
-    out: &'a mut dyn Write,
+    out: BufWriter<&'a mut dyn Write>,
     separator: &'static str,
     spare: u64,
     taken: FxHashSet<u64>,
@@ -38,20 +80,22 @@ fn micros(time: Nanos) -> u64 {
     time / 1000
 }
 
-pub fn write(out: &mut dyn Write, timeline: &Timeline) -> Result<()> {
+pub fn write<'a>(out: &'a mut dyn Write, timeline: &'a Timeline) -> Result<()> {
+    let mut out = BufWriter::with_capacity(1 << 16, out);
     out.write_all(b"{\"displayTimeUnit\":\"ms\",\"traceEvents\":[")?;
     let (taken, threads, lanes, headings) = Default::default();
     let mut writer = Writer { timeline, out, separator: "\n", spare: FIRST_SPARE_ID, taken, threads, lanes, headings };
     writer.spans()?;
     writer.critical_paths()?;
     writer.instants()?;
-    out.write_all(b"\n]}\n")
+    writer.out.write_all(b"\n]}\n")?;
+    writer.out.flush()
 }
 
 impl Writer<'_> {
-    fn event(&mut self, (pid, tid): Track, mut event: Value) -> Result<()> {
-        (event["pid"], event["tid"]) = (pid.into(), tid.into());
-        write!(self.out, "{}{event}", std::mem::replace(&mut self.separator, ",\n"))
+    fn event(&mut self, (pid, tid): Track, event: Event<'_>) -> Result<()> {
+        self.out.write_all(std::mem::replace(&mut self.separator, ",\n").as_bytes())?;
+        Ok(serde_json::to_writer(&mut self.out, &Event { pid, tid, ..event })?)
     }
 
     fn new_track(&mut self, pid: Option<u64>, wanted_id: Option<u64>, name: &str) -> Result<Track> {
@@ -59,7 +103,8 @@ impl Writer<'_> {
         let tid = wanted_id.filter(|&id| id != 0 && id < FIRST_SPARE_ID && self.taken.insert(id)).unwrap_or(self.spare);
         let track = (pid.unwrap_or(tid), tid);
         for what in ["thread_name", "process_name"].into_iter().take(if pid.is_none() { 2 } else { 1 }) {
-            self.event(track, json!({"ph": "M", "name": what, "args": {"name": name}}))?;
+            let more = Some(More::Arguments { args: Arguments::Track { name } });
+            self.event(track, Event { ph: "M", name: what, more, ..Event::default() })?;
         }
         Ok(track)
     }
@@ -108,37 +153,32 @@ impl Writer<'_> {
         let timeline = self.timeline;
         let mut spans: Vec<_> =
             Phase::ALL.into_iter().flat_map(|phase| timeline.spans_in(phase)).map(|(_, span)| span).collect();
-        spans.sort_by_key(|span| (micros(span.start), span.ending != End::Unfinished, Reverse(span.end)));
+        spans.sort_by_cached_key(|span| (micros(span.start), span.ending != End::Unfinished, Reverse(span.end)));
         for span in spans {
             let home = match span.thread {
                 Some(thread) => self.thread(thread)?,
                 None => self.heading(&format!("{}s", span.kind.label()))?,
             };
             let detail = span.detail.as_deref().map(detail).unwrap_or_default();
-            let args = json!({"unit": span.unit.as_deref().unwrap_or_default(), "detail": detail});
-            let mut event =
-                json!({"ph": "B", "cat": span.kind, "name": span.name, "ts": micros(span.start), "args": args});
-            if span.ending != End::Unfinished {
-                (event["ph"], event["dur"]) = ("X".into(), (micros(span.end) - micros(span.start)).into());
-            }
+            let args = Arguments::Span { unit: span.unit.as_deref().unwrap_or_default(), detail: &detail };
+            let end = (span.ending != End::Unfinished).then_some(span.end);
             let track = self.lane(home, span)?;
-            self.event(track, event)?;
+            self.event(track, Event::slice(span.kind.label(), &span.name, span.start, end, More::Arguments { args }))?;
         }
         Ok(())
     }
 
     fn critical_paths(&mut self) -> Result<()> {
         for phase in [Phase::Boot, Phase::Shutdown] {
-            for step in CriticalPath::of(self.timeline, phase).into_iter().flat_map(|path| path.steps) {
-                let (start, end) = (micros(step.start), micros(step.start + step.length));
-                let track = self.heading(&format!("critical path of the {}", phase.label()))?;
-                if start < end {
-                    let event = json!({
-                        "ph": "X", "cat": "critical_path", "name": name(&step), "ts": start, "dur": end - start,
-                        "args": {"activity": activity(&step).unwrap_or_default()},
-                    });
-                    self.event(track, event)?;
-                }
+            let Ok(path) = CriticalPath::of(self.timeline, phase) else {
+                continue;
+            };
+            let track = self.heading(&format!("critical path of the {}", phase.label()))?;
+            for step in path.steps.iter().filter(|step| micros(step.start) < micros(step.start + step.length)) {
+                let activity = activity(&step).unwrap_or_default();
+                let (end, more) =
+                    (step.start + step.length, More::Arguments { args: Arguments::Step { activity: &activity } });
+                self.event(track, Event::slice("critical_path", &name(&step), step.start, Some(end), more))?;
             }
         }
         Ok(())
@@ -149,27 +189,22 @@ impl Writer<'_> {
         for marker in &timeline.markers {
             let track = self.heading("marker events")?;
             let name = format!("{}:{}", marker.process, marker.text);
-            self.event(track, json!({"ph": "i", "s": "t", "cat": "instant", "name": name, "ts": micros(marker.time)}))?;
+            self.event(
+                track,
+                Event { ph: "i", ..Event::slice("instant", &name, marker.time, None, More::Scope { s: "t" }) },
+            )?;
         }
-        let mut flow = 0;
+        let mut bind_id = 0;
         for (id, thread) in timeline.threads.all.iter().enumerate() {
-            for (wait, waker) in thread
-                .waits
-                .iter()
-                .filter_map(|wait| if let Cause::Thread(waker) = wait.cause { Some((wait, waker)) } else { None })
-            {
-                flow += 1;
+            for (wait, waker) in thread.waits.iter().filter_map(|wait| Some((wait, wait.cause.waker()?))) {
+                bind_id += 1;
                 let ends = [
-                    (waker, wait.woken, "wakes", "flow_out"),
-                    (id, wait.end.max(wait.woken + 1000), "woken", "flow_in"),
+                    (waker, wait.woken, "wakes", More::FlowOut { bind_id, flow_out: true }),
+                    (id, wait.end.max(wait.woken + 1000), "woken", More::FlowIn { bind_id, flow_in: true }),
                 ];
-                for (thread, time, name, direction) in ends {
+                for (thread, time, name, flow) in ends {
                     let track = self.thread(thread)?;
-                    let event = json!({
-                        "ph": "X", "cat": "wakeup", "name": name, "ts": micros(time), "dur": 0,
-                        "bind_id": flow, direction: true,
-                    });
-                    self.event(track, event)?;
+                    self.event(track, Event::slice("wakeup", name, time, Some(time), flow))?;
                 }
             }
         }

@@ -1,0 +1,46 @@
+//! Tells boottrace's own work from that of the machine which it watches.
+
+use super::model::Timeline;
+use super::span::Span;
+use super::threads::ThreadId;
+use crate::trace::text::base_name;
+use crate::trace::{EventKind, Info, Kind, Trace};
+
+const NAME: &str = "boottrace";
+/// How the names of its units begin.
+const UNITS: [&str; 5] =
+    ["boottrace-load.", "boottrace-run.", "boottrace-save", "boottrace-shutdown.", "boottrace-slow-"];
+/// Any other program that loads the module, or reads its trace, has work of its own too.
+const LOADERS: [&str; 3] = ["modprobe", "insmod", "kmod"];
+const READERS: [&str; 3] = ["cat", "cp", "dd"];
+
+fn is_own_unit(unit: &str) -> bool {
+    UNITS.iter().any(|start| unit.starts_with(start))
+}
+
+impl Timeline {
+    pub(super) fn mark_own_programs(&mut self, trace: &Trace) {
+        let process = |tid, time| self.threads.find(tid, time).map(|thread| self.threads[thread].leader);
+        let loader = trace.of_kind(EventKind::Load).next().and_then(|load| process(load.tid, load.time));
+        let reader = process(trace.info_number(Info::Reader) as u32, self.now);
+        for (id, thread) in self.threads.all.iter_mut().enumerate() {
+            let in_own_unit = thread.unit.as_deref().is_some_and(is_own_unit);
+            for program in &mut thread.programs {
+                let name = base_name(&program.name);
+                program.is_own = in_own_unit
+                    || name == NAME
+                    || (loader == Some(id) && LOADERS.contains(&name))
+                    || (reader == Some(id) && READERS.contains(&name));
+            }
+        }
+    }
+
+    /// Whether `span` is boottrace's own work.
+    pub fn is_own(&self, span: &Span) -> bool {
+        let is_own_thread = |thread: ThreadId| self.threads.is_own(thread, span.start);
+        span.unit.as_deref().is_some_and(is_own_unit)
+            || span.thread.is_some_and(is_own_thread)
+            || (span.kind == Kind::Module && &*span.name == NAME)
+            || (span.kind == Kind::Initcall && span.owner.as_deref() == Some(NAME))
+    }
+}
