@@ -90,6 +90,54 @@ fn spans_appear_and_vanish() {
     );
 }
 
+fn with_table(trace: &str, table: &str) -> String {
+    trace.replacen("\nend\n", &format!("\ntable used=1 size=1 dropped=3 overwritten=0 {table}\nend\n"), 1)
+}
+
+#[test]
+fn no_gate_passes_on_a_trace_that_cannot_support_it() {
+    let (good, budget) = (boots(&[500, 501]), "[[span]]\nname = \"/bin/slow\"\nmax = \"1s\"\n");
+    let cases = [
+        (good[0].replace("\nend\n", "\n"), "cut off"),
+        (good[0].replace("boot_end=", "other="), "the boot had not ended"),
+        (good[0].replace("\nend\n", "\n635000000 boot 0 0 boot_timeout seconds=1\nend\n"), "no init wrote runtrace"),
+        (
+            with_table(&good[0], "name=boot_tasks lost_under_ns=9 lost_from=1 lost_to=2"),
+            "3 process events were dropped",
+        ),
+    ];
+    for (trace, cause) in cases {
+        let bad = [good[1].clone(), trace];
+        for sides in [[&good[..], &bad], [&bad, &good], [&good[..1], &bad[1..]]] {
+            let done = run_on("compare --base {} --new {}", &sides);
+            let verdict = done.out.lines().last().unwrap();
+            assert!(
+                done.status == 1 && verdict.contains("cannot support a verdict") && verdict.contains(cause),
+                "{verdict}"
+            );
+            assert!(!done.out.contains("0 regressions"));
+        }
+        let done = check("", budget, &bad);
+        assert!(done.status == 1 && done.out.contains(cause), "{}", done.out);
+    }
+}
+
+#[test]
+fn short_waits_and_a_hook_that_no_boot_had_do_not_stop_a_verdict() {
+    let good = boots(&[500, 501]);
+    let changed = |change: &dyn Fn(&str) -> String| good.iter().map(|trace| change(trace)).collect::<Vec<_>>();
+    let under = |ns: u64| {
+        changed(&|trace| {
+            with_table(trace, &format!("name=boot_waits lost_under_ns={ns} lost_from=1 lost_to=999999999"))
+        })
+    };
+    let unhooked = changed(&|trace| trace.replacen("table ", "skipped hook=\"f\"\ntable ", 1));
+    let status = |base: &[String], new: &[String]| run_on("compare --base {} --new {}", &[base, new]).status;
+    assert_eq!([status(&good, &under(1000)), status(&good, &under(u64::MAX))], [0, 1]);
+    assert_eq!([status(&unhooked, &unhooked), status(&good, &unhooked)], [0, 1]);
+    assert_eq!(check("", "[phases]\nboot = \"1s\"\n", &under(1000)).status, 0);
+}
+
 fn check(options: &str, budget: &str, traces: &[String]) -> Output {
     run_on(&format!("check {options}--budget {{}} {{}}"), &[&[budget.to_owned()], traces])
 }

@@ -3,7 +3,7 @@
 use super::profile::{Profile, profile};
 use crate::timeline::Timeline;
 use crate::timeline::losses::Loss;
-use crate::timeline::span::{End, Part};
+use crate::timeline::span::Part;
 use crate::trace::{Kind, Phase};
 use serde::Deserialize;
 use wildmatch::WildMatchPattern;
@@ -110,6 +110,7 @@ pub struct Longest {
 pub enum Unmeasured {
     Loss(Loss),
     Unfinished { name: String },
+    BootNotEnded,
     NoMatch,
 }
 
@@ -145,7 +146,10 @@ pub fn judge(limits: &[Limit], boots: &[Vec<Reading>]) -> Vec<Verdict> {
 
 /// A reading for each limit.
 pub fn read(limits: &[Limit], timeline: &Timeline) -> Vec<Reading> {
-    let [boot, shutdown] = [Phase::Boot, Phase::Shutdown].map(|phase| profile(timeline, phase).unwrap_or_default());
+    let [boot, shutdown] = [Phase::Boot, Phase::Shutdown].map(|phase| {
+        let is_judged = limits.iter().any(|limit| limit.shutdown == (phase == Phase::Shutdown));
+        is_judged.then(|| profile(timeline, phase).ok()).flatten().unwrap_or_default()
+    });
     limits.iter().map(|limit| limit.read(timeline, if limit.shutdown { &shutdown } else { &boot })).collect()
 }
 
@@ -158,26 +162,23 @@ impl Limit {
             self.kind.is_none_or(|kind| kind == key.kind) && in_unit && name.matches(&key.name)
         });
         let matching: Vec<_> = matching.collect();
-        let kinds: Vec<_> = if matching.is_empty() {
-            vec![self.kind]
-        } else {
-            matching.iter().map(|(key, _)| Some(key.kind)).collect()
-        };
+        let mut kinds: Vec<_> = matching.iter().map(|(key, _)| Some(key.kind)).collect();
+        kinds.dedup();
+        // What was lost may have been the only match, or for a pattern the longest.
+        if matching.is_empty() || self.name.contains('*') {
+            kinds.push(self.kind);
+        }
         if let Some(loss) = timeline.losses.iter().find(|loss| kinds.iter().any(|&kind| loss.touches(phase, kind))) {
             return Err(Unmeasured::Loss(loss.clone()));
         }
         if let Some((key, _)) = matching.iter().find(|(_, total)| total.unfinished) {
             return Err(Unmeasured::Unfinished { name: key.name.clone() });
         }
-        // A daemon's time is its time on the critical path, which needs the waits.
-        let has_daemon =
-            || timeline.spans_in(phase).any(|(_, span)| span.ending == End::Daemon && name.matches(&span.name));
-        if let Some(loss) = timeline
-            .losses
-            .iter()
-            .find(|loss| loss.is_in(phase) && loss.is_of_waits())
-            .filter(|_| self.kind != Some(Kind::Phase) && has_daemon())
-        {
+        if !self.shutdown && timeline.boot_is_under_way() {
+            return Err(Unmeasured::BootNotEnded);
+        }
+        let lost_waits = timeline.losses.iter().find(|loss| loss.is_in(phase) && loss.is_of_waits());
+        if let Some(loss) = lost_waits.filter(|_| matching.iter().any(|(_, total)| total.uncertain)) {
             return Err(Unmeasured::Loss(loss.clone()));
         }
         let longest = matching.into_iter().max_by(|a, b| a.1.ms.total_cmp(&b.1.ms));

@@ -66,16 +66,19 @@ struct Sample {
     values: Vec<f64>,
     seen: bool,
     critical: bool,
+    uncertain: bool,
 }
 
 impl Sample {
     fn of(profiles: &[Profile], key: &Key) -> Self {
-        let totals = || profiles.iter().map(|profile| profile.get(key));
+        let found: Vec<_> = profiles.iter().map(|profile| profile.get(key)).collect();
+        let totals = || found.iter().copied();
         let critical = totals().flatten().filter(|total| total.critical).count() * 2 > profiles.len();
         Self {
             values: totals().map(|total| total.map_or(0.0, |total| total.ms)).collect(),
             seen: totals().any(|total| total.is_some()),
             critical,
+            uncertain: totals().flatten().any(|total| total.uncertain),
         }
     }
 
@@ -110,7 +113,8 @@ pub fn compare(base: &[Profile], new: &[Profile], least: f64) -> Comparison {
     let mut rows: BTreeMap<&Key, Row> = BTreeMap::new();
     for (key, base, new) in samples.iter().filter(|(_, base, new)| (new.mean() - base.mean()).abs() >= least) {
         let ms = new.mean() - base.mean();
-        let significant = chance(base, new).map(|chance| chance < threshold);
+        let significant =
+            chance(base, new).filter(|_| !base.uncertain && !new.uncertain).map(|chance| chance < threshold);
         let change = match (base.seen, new.seen) {
             (false, _) => Change::Appeared,
             (_, false) => Change::Vanished,

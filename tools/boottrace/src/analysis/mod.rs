@@ -10,3 +10,4 @@ mod fixtures;
 pub mod history;
 pub mod profile;
 pub mod report;
+pub mod support;

@@ -5,6 +5,7 @@ use super::output::keep_verdict;
 use crate::analysis::compare::compare;
 use crate::analysis::findings::caveats;
 use crate::analysis::profile::{Profile, profile};
+use crate::analysis::support;
 use crate::render;
 use crate::trace::Phase;
 use anyhow::{Context, Result};
@@ -14,7 +15,8 @@ use std::process::ExitCode;
 
 #[derive(clap::Args)]
 #[command(
-    after_help = "It exits 1 if something got slower by more than the noise. Five boots a side are enough for most changes."
+    after_help = "It exits 1 if something got slower by more than the noise, or if a trace lacks what a pass needs. \
+    Five boots a side are enough for most changes."
 )]
 pub struct Compare {
     /// Boots from before the change
@@ -49,28 +51,33 @@ pub struct Compare {
 impl Compare {
     pub fn run(self, out: &mut dyn Write) -> Result<ExitCode> {
         let (mut found, mut phase) = (Vec::new(), self.shutdown.then_some(Phase::Shutdown));
+        let (mut names, mut defects) = (Vec::new(), Vec::new());
         let mut profiles = |files, boots| -> Result<Vec<Profile>> {
             let profile = |place: Place<'_>| {
                 let timeline = place.timeline()?;
                 let phase = *phase.get_or_insert(timeline.default_phase(false));
                 found.extend(caveats::find(&timeline, Some(phase)).into_iter().map(|caveat| (place.name(), caveat)));
+                names.push(place.name());
+                defects.push(support::defects(&timeline, phase));
                 profile(&timeline, phase).with_context(|| place.name())
             };
             Place::several(files, boots, self.directory.as_deref()).into_iter().map(profile).collect()
         };
         let (base, new) = (profiles(&self.base, &self.boot)?, profiles(&self.new, &self.new_boot)?);
         let comparison = compare(&base, &new, f64::from(self.min_ms).max(0.001));
+        let objections = support::objections(&defects, comparison.can_judge());
 
         let written = if self.json {
             render::json::write(out, &comparison.rows)
         } else {
-            render::compare::write(out, &comparison, self.all)
+            render::compare::write(out, &comparison, self.all, objections.is_empty())
         };
-        let notes = render::compare::notes(&comparison, &found);
+        let mut notes = render::compare::notes(&comparison, &found);
+        notes.extend(objections.iter().map(|(boot, defect)| render::compare::objection(&names[*boot], defect)));
         keep_verdict(
             written.and_then(|()| render::caveats::write(out, notes, self.json)),
             out,
-            comparison.regressions() == 0,
+            comparison.regressions() == 0 && objections.is_empty(),
         )
     }
 }

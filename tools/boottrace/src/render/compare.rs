@@ -6,6 +6,7 @@ use super::text::{counted, titled};
 use crate::analysis::compare::{Change, Comparison};
 use crate::analysis::findings::Finding;
 use crate::analysis::findings::caveats::Caveat;
+use crate::analysis::support::Defect;
 use crate::trace::text::harmless;
 use std::io::{self, Write};
 
@@ -30,7 +31,17 @@ pub fn notes(comparison: &Comparison, boots: &[(String, Finding<Caveat>)]) -> Ve
     notes
 }
 
-pub fn write(out: &mut dyn Write, comparison: &Comparison, all: bool) -> io::Result<()> {
+/// Why the boot called `name` stops a pass.
+pub fn objection(name: &str, defect: &Defect) -> String {
+    let cause = match defect {
+        Defect::Loss(loss) => caveats::loss(loss),
+        Defect::BootNotEnded => caveats::BOOT_NOT_ENDED.to_owned(),
+    };
+    format!("FAIL: {} cannot support a verdict: {cause}.", harmless(name))
+}
+
+/// `supported` is whether the boots could show that nothing regressed.
+pub fn write(out: &mut dyn Write, comparison: &Comparison, all: bool, supported: bool) -> io::Result<()> {
     let (rows, regressions) = (&comparison.rows, comparison.regressions());
     let side = |mean: f64, spread: Option<f64>| {
         format!("{mean:.0}{}", spread.map(|spread| format!(" ±{spread:.0}")).unwrap_or_default())
@@ -63,7 +74,7 @@ pub fn write(out: &mut dyn Write, comparison: &Comparison, all: bool) -> io::Res
         writeln!(out, "{verdict:<9} {:>+6.0} ms {base:>12} {new:>12} {mark} {:<9} {title}", row.ms, row.kind.label())?;
     }
     write_more(out, rows.len().saturating_sub(shown))?;
-    if comparison.can_judge() {
+    if comparison.can_judge() && (supported || regressions > 0) {
         writeln!(
             out,
             "\n{} in {} against {}.",
