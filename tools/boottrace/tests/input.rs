@@ -58,6 +58,20 @@ fn a_log_gives_its_marker_spans_and_says_what_it_cannot_show() {
 }
 
 #[test]
+fn a_log_tells_of_a_boot_that_timed_out() {
+    let rows =
+        [row(100, "kernel", "boottrace loaded"), row(900_100, "kernel", "no runtrace after 900 s: boot hooks removed")];
+    assert!(run("report -", HEADER.to_owned() + &rows.concat()).out.contains("no init wrote runtrace within 900 s"));
+}
+
+#[test]
+fn a_secret_that_an_earlier_version_saved_is_not_shown() {
+    let trace =
+        boot_with_program(5).text().replacen("info ", "info command_line=\"BOOT_IMAGE=http://u:secret@h/k ro\" ", 1);
+    assert_eq!(run("export -f json -", trace).json()["command_line"], "BOOT_IMAGE=<redacted> ro");
+}
+
+#[test]
 fn a_kernel_log_gives_initcalls_and_probes() {
     let expected =
         ["pci_init: 150.0 400", "0000:00:01.0: 250.0 250", "init_module (e1000): 70.0 70", "i2c-0 (at24): 20.0 20"];

@@ -2,9 +2,9 @@
 
 use crate::system::files::read_trace;
 use crate::system::history::History;
-use crate::system::live;
+use crate::system::{live, redact};
 use crate::timeline::Timeline;
-use crate::trace::Trace;
+use crate::trace::{Info, Trace};
 use anyhow::{Context, Result};
 use std::num::NonZeroIsize;
 use std::path::{Path, PathBuf};
@@ -45,15 +45,20 @@ impl<'a> Place<'a> {
     }
 
     pub fn trace(&self) -> Result<Trace> {
-        Ok(match *self {
+        let mut trace = match *self {
             Self::File(file, nth) => read_trace(file, nth)?,
             Self::Saved { directory, boot } => History::boot(directory, boot)?,
             Self::Running => live::trace()?,
-        })
+        };
+        // An earlier version may have saved more of it than this one would.
+        if let Some(line) = trace.info(Info::CommandLine) {
+            trace.set_info(Info::CommandLine, redact::command_line(&line));
+        }
+        Ok(trace)
     }
 
     pub fn timeline(&self) -> Result<Timeline> {
-        let timeline = Timeline::new(&self.trace()?);
+        let timeline = Timeline::consuming(self.trace()?);
         if let Self::File(..) = self { timeline.with_context(|| self.name()) } else { Ok(timeline?) }
     }
 }
