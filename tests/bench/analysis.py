@@ -2,61 +2,84 @@
 
 import os
 import subprocess
-import time
+import tempfile
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
+from large_traces import Shape, chain, server, shutdown, write
 from support import WORK, Row, command
 
-
-def write_trace(path: Path, events: int) -> None:
-    """A boot in which init runs programs one after another, so that all of it is on the critical path."""
-    lines = ['1 boot 0 1 load process="kernel"', '2 boot 0 1 task comm="init" path="/sbin/init" pid=1 started=0']
-    now = 1000
-
-    def add(tid: int, rest: str, after: int = 1000) -> None:
-        nonlocal now
-        now += after
-        lines.append(f"{now} boot 0 {tid} {rest}")
-
-    def wait(tid: int, asleep: int, cause: str, by: int, after: int) -> None:
-        add(tid, f"wait asleep_ns={asleep} uninterruptible=0 cause={cause} by={by} queued_ns=100", after)
-
-    for number in range(events // 10):
-        pid, forked = 2 + number % 30000, now + 1500
-        add(pid, f'fork comm="init" pid={pid} parent=1 kernel=0')
-        add(pid, f'cgroup path="/system.slice/unit-{number % 300}.service"')
-        add(pid, f'exec path="/usr/libexec/program-{number % 500}"')
-        add(pid, f'probe driver="driver" device="device-{number % 700}" ns=4000 result=0')
-        for cause in ("io", "timer", "io", "rcu"):
-            wait(pid, 2000, cause, 0, 3000)
-        add(pid, "exit status=0 cpu_ns=5000 read_bytes=4096 written_bytes=0")
-        wait(1, now + 900 - forked, "task", pid, 1000)
-    info = f"info phase=boot now={now + 1} reader=1\ntable name=boot_waits used=1 size=1 dropped=0 overwritten=0"
-    path.write_text("\n".join(["boottrace-events 1", info, *lines, "end\n"]))
+SHAPES = (chain, server, shutdown)
+SMALL, LARGE = 100_000, 10_000_000
+# The name of a saved boot.
+TRACE = "00000002-0123456789abcdef0123456789abcdef.trace"
+# Each runs in the directory that has the trace. PHASE is --shutdown for the trace of one.
+SUBCOMMANDS = {
+    "report": "report TRACE",
+    "blame": "blame PHASE TRACE",
+    "critical-path": "critical-path PHASE TRACE",
+    "critical-path --to": "critical-path PHASE --to .service TRACE",
+    "chart, HTML": "chart PHASE -o chart.html TRACE",
+    "chart, SVG": "chart PHASE -o chart.svg TRACE",
+    "export, perfetto": "export -f perfetto TRACE",
+    "export, folded": "export -f folded PHASE TRACE",
+    "export, csv": "export -f csv TRACE",
+    "export, json": "export -f json TRACE",
+    "check": "check --budget budget.toml TRACE",
+    "compare, one boot a side": "compare PHASE --base TRACE --new TRACE",
+    "save -o": "save -D . -b 0 -o -",
+    "list": "list -D .",
+}
 
 
-def report(trace: Path) -> tuple[float, float]:
-    """Seconds and peak megabytes."""
-    program, start = command(), time.monotonic()
-    child = subprocess.Popen([program, "report", trace], stdout=subprocess.DEVNULL)
+class Cost(NamedTuple):
+    seconds: float
+    megabytes: float
+
+    def __str__(self) -> str:
+        return f"{self.seconds:.2f} s and {self.megabytes:.0f} MB"
+
+
+def run(arguments: list[str], directory: Path) -> Cost:
+    """CPU time, the user's and the system's, and peak memory."""
+    child = subprocess.Popen(arguments, cwd=directory, stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(child.pid, 0)
-    assert status == 0
-    return time.monotonic() - start, usage.ru_maxrss / 1000
+    assert status == 0, arguments
+    return Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6)
+
+
+def measure(shape: Shape, events: int, names: list[str]) -> dict[str, Cost]:
+    program, phase = command(), "--shutdown" if shape is shutdown else ""
+    WORK.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=WORK) as name:
+        directory = Path(name)
+        # In another process, since a child's peak memory starts from its parent's.
+        if (writer := os.fork()) == 0:
+            write(directory / TRACE, shape, events)
+            os._exit(0)
+        assert os.waitpid(writer, 0)[1] == 0
+        (directory / "budget.toml").write_text(f'[phases]\n{"shutdown" if phase else "boot"} = "1h"\n')
+
+        def best(name: str) -> Cost:
+            arguments = [program, *SUBCOMMANDS[name].replace("PHASE", phase).replace("TRACE", TRACE).split()]
+            return min(run(arguments, directory) for _ in range(1 if events == LARGE else 5))
+
+        return {name: best(name) for name in names}
 
 
 def analysis() -> Iterator[Row]:
-    WORK.mkdir(parents=True, exist_ok=True)
-    results = []
-    for events in (100_000, 1_000_000):
-        trace = WORK / f"{events}.trace"
-        # In another process, since a child's peak memory starts from its parent's.
-        if (writer := os.fork()) == 0:
-            write_trace(trace, events)
-            os._exit(0)
-        os.waitpid(writer, 0)
-        results.append(min(report(trace) for _ in range(5)))
-    (small, small_memory), (large, memory) = results
-    yield Row("a report on a million events", "the best of five", large, 2, " s")
-    yield Row("its memory", f"for a tenth of the events, {small_memory:.0f} MB", memory, 500, " MB")
-    yield Row("ten times the events", f"{large:.3f} s against {small:.3f} s", large / small, 12, " x")
+    reports = {shape.__name__: measure(shape, 1_000_000, ["report"])["report"] for shape in SHAPES}
+    figures = "; ".join(f"{shape}: {cost}" for shape, cost in reports.items())
+    yield Row("a report on a million events", figures, max(cost.seconds for cost in reports.values()), 0.5, " s")
+    yield Row("its memory", "the worst of those", max(cost.megabytes for cost in reports.values()), 150, " MB")
+
+    costs = {shape.__name__: [measure(shape, size, list(SUBCOMMANDS)) for size in (SMALL, LARGE)] for shape in SHAPES}
+    for name in SUBCOMMANDS:
+        lines = [
+            f"{shape}: {small[name]} for {SMALL:,} events, {large[name]} for {LARGE:,}"
+            for shape, (small, large) in costs.items()
+        ]
+        growth = max(large[name].seconds / small[name].seconds for small, large in costs.values())
+        # The small trace fits in the CPU's caches, and the large one does not.
+        yield Row(f"{name}, 100 x the events", "\n    ".join(lines), growth, 200, " x")
