@@ -63,29 +63,37 @@ impl<'a> SlotWriter<'a> {
     /// Writes all of `values` or, if they do not fit, none.
     #[inline(always)]
     pub(crate) fn put_all(&mut self, values: &[u64]) {
-        if let Some((words, rest)) = self.0.as_slice().split_at_checked(values.len()) {
-            words.iter().zip(values).for_each(|(word, &value)| word.set(value));
-            self.0 = rest.iter();
+        if let Some(Self(words)) = self.take(values.len()) {
+            words.zip(values).for_each(|(word, &value)| word.set(value));
         }
+    }
+
+    /// The next `count` words, or `None` if there are fewer. With a constant, writes to them need no further checks.
+    #[inline(always)]
+    pub(crate) fn take(&mut self, count: usize) -> Option<Self> {
+        let (words, rest) = self.0.as_slice().split_at_checked(count)?;
+        self.0 = rest.iter();
+        Some(Self::new(words))
     }
 
     /// Writes `bytes`, padded with zeroes to a whole word.
     #[inline(always)]
-    pub(crate) fn put_bytes(&mut self, mut bytes: &[u8]) {
-        while let Some((word, rest)) = bytes.split_first_chunk() {
-            self.put(u64::from_le_bytes(*word));
-            bytes = rest;
+    pub(crate) fn put_bytes(&mut self, bytes: &[u8]) {
+        let mut left = bytes;
+        while let Some((word, rest)) = left.split_first_chunk() {
+            let Some(next) = self.0.next() else {
+                return;
+            };
+            next.set(u64::from_le_bytes(*word));
+            left = rest;
         }
-        if !bytes.is_empty() {
-            self.put(little_endian(bytes));
+        if !left.is_empty() {
+            self.put(match bytes.last_chunk() {
+                Some(last) => u64::from_le_bytes(*last) >> (64 - 8 * left.len()),
+                None => left.iter().rfold(0, |word, &byte| (word << 8) | u64::from(byte)),
+            });
         }
     }
-}
-
-/// Up to eight bytes as a word.
-#[inline(always)]
-fn little_endian(bytes: &[u8]) -> u64 {
-    bytes.iter().rfold(0, |word, &byte| (word << 8) | u64::from(byte))
 }
 
 /// Copies as many of `words` as fit into `bytes`.
@@ -135,8 +143,9 @@ impl Tally {
 /// Pushes may race with anything. A `scan` that races with `clear` may get a tally that does not add up.
 pub(crate) struct Table<M> {
     memory: M,
-    slot_words: usize,
-    capacity: u64,
+    /// These two are narrow, so that the compiler knows that no slot's place overflows.
+    record_words: u16,
+    capacity: Divisor,
     when_full: WhenFull,
     first: Word,
     next: Word,
@@ -151,11 +160,12 @@ impl<M: Deref<Target = [Word]>> Table<M> {
     }
 
     pub(crate) fn new(memory: M, record_words: usize, when_full: WhenFull) -> Self {
-        let slot_words = record_words.saturating_add(1);
+        let record_words = record_words.try_into().unwrap_or(u16::MAX);
+        let capacity = (memory.len() / (usize::from(record_words) + 1)).try_into().unwrap_or(u32::MAX);
         Self {
-            capacity: (memory.len() / slot_words) as u64,
             memory,
-            slot_words,
+            record_words,
+            capacity: Divisor::new(capacity),
             when_full,
             first: Word::new(0),
             next: Word::new(0),
@@ -165,12 +175,12 @@ impl<M: Deref<Target = [Word]>> Table<M> {
     }
 
     pub(crate) fn capacity(&self) -> u64 {
-        self.capacity
+        self.capacity.value.into()
     }
 
     /// Whether the next push would be refused.
     pub(crate) fn is_full(&self) -> bool {
-        self.when_full == WhenFull::KeepOldest && self.next.get().saturating_sub(self.first.get()) >= self.capacity
+        self.when_full == WhenFull::KeepOldest && self.next.get().saturating_sub(self.first.get()) >= self.capacity()
     }
 
     /// The pushes that a full table has refused since it was last cleared.
@@ -185,20 +195,20 @@ impl<M: Deref<Target = [Word]>> Table<M> {
             self.refused.add(1);
             return false;
         };
-        self.write(ticket, record);
+        self.write(ticket, self.record_words, record);
         true
     }
 
-    /// `push`, for a table that is known to wrap.
+    /// `push`, for a table that is known to wrap, and to have been made with these `record_words`.
     #[inline(always)]
-    pub(crate) fn push_wrapping(&self, record: &impl Record) {
-        self.write(self.next.add(1), record);
+    pub(crate) fn push_wrapping(&self, record_words: u16, record: &impl Record) {
+        self.write(self.next.add(1), record_words, record);
     }
 
     #[inline(always)]
-    fn write(&self, ticket: u64, record: &impl Record) {
-        if let Some((state, words)) = self.slot(ticket) {
-            if claim(state, stamp(ticket)) {
+    fn write(&self, ticket: u64, record_words: u16, record: &impl Record) {
+        if let Some((state, words)) = self.slot(ticket, record_words) {
+            if claim(state, stamp(ticket) + BUSY) {
                 release_fence(); // (D)
                 record.encode(&mut SlotWriter::new(words));
                 // A subtraction, because a later ticket may have changed the rest of the word.
@@ -213,7 +223,7 @@ impl<M: Deref<Target = [Word]>> Table<M> {
             return Some(self.next.add(1));
         }
         let mut ticket = self.next.get();
-        while ticket.saturating_sub(self.first.get()) < self.capacity {
+        while ticket.saturating_sub(self.first.get()) < self.capacity() {
             match self.next.swap_if(ticket, ticket.wrapping_add(1)) {
                 Ok(()) => return Some(ticket),
                 Err(current) => ticket = current,
@@ -223,20 +233,21 @@ impl<M: Deref<Target = [Word]>> Table<M> {
     }
 
     #[inline(always)]
-    fn slot(&self, ticket: u64) -> Option<(&Word, &[Word])> {
-        let start = (ticket.checked_rem(self.capacity)? as usize).wrapping_mul(self.slot_words);
-        self.memory.get(start..)?.get(..self.slot_words)?.split_first()
+    fn slot(&self, ticket: u64, record_words: u16) -> Option<(&Word, &[Word])> {
+        let slot_words = usize::from(record_words) + 1;
+        let start = self.capacity.remainder(ticket) as usize * slot_words;
+        self.memory.get(start..start + slot_words)?.split_first()
     }
 
     /// The tickets whose records may still be here, oldest first.
     pub(crate) fn tickets(&self) -> Range<u64> {
         let next = self.next.get();
-        self.first.get().max(next.saturating_sub(self.capacity))..next
+        self.first.get().max(next.saturating_sub(self.capacity()))..next
     }
 
     /// Copies the start of a ticket's record into `copy`, which means nothing unless it was found.
     pub(crate) fn read(&self, ticket: u64, copy: &mut [u8]) -> Found {
-        let Some((state, words)) = self.slot(ticket) else {
+        let Some((state, words)) = self.slot(ticket, self.record_words) else {
             return Found::Dropped;
         };
         let whole = stamp(ticket);
@@ -308,16 +319,46 @@ fn stamp(ticket: u64) -> u64 {
     ticket.wrapping_add(1) << 2
 }
 
-/// Takes the slot for `stamp`, unless a later ticket has it or an earlier writer is still inside.
+/// A capacity that tickets can be divided by with two multiplications.
+pub(crate) struct Divisor {
+    value: u32,
+    /// 2^64 / `value`, rounded up.
+    reciprocal: u64,
+}
+
+impl Divisor {
+    pub(crate) fn new(value: u32) -> Self {
+        Self { value, reciprocal: u64::MAX.checked_div(value.into()).unwrap_or(0).wrapping_add(1) }
+    }
+
+    /// Rounding makes it skip a slot, at most once in 2^64 / `value` tickets. That overwrites the oldest record one
+    /// push early, and a reader counts it as it does any other.
+    #[inline(always)]
+    pub(crate) fn remainder(&self, ticket: u64) -> u32 {
+        ((u128::from(ticket.wrapping_mul(self.reciprocal)) * u128::from(self.value)) >> 64) as u32
+    }
+}
+
+/// Sets the state to `busy`, unless a later ticket has the slot or an earlier writer is still inside.
 #[inline(always)]
-fn claim(state: &Word, stamp: u64) -> bool {
+fn claim(state: &Word, busy: u64) -> bool {
     let mut seen = state.get();
-    while seen < stamp {
+    // One attempt is nearly always enough, and on its own it is half as long as a turn of the loop.
+    if seen < busy && state.swap_if(seen & !BUSY, busy).is_ok() {
+        return true; // (A)
+    }
+    rarely();
+    while seen < busy {
         let free = seen & BUSY == 0;
-        match state.swap_if(seen, stamp | if free { BUSY } else { BUSY | VOID }) {
+        match state.swap_if(seen, if free { busy } else { busy | VOID }) {
             Ok(()) => return free, // (A)
             Err(current) => seen = current,
         }
     }
     false
 }
+
+/// Tells the compiler to keep the branch that calls it out of the way.
+#[cold]
+#[inline(always)]
+pub(crate) fn rarely() {}

@@ -5,12 +5,13 @@
 use super::functions::{Addresses, FunctionList, Refusal};
 use super::names::{current_name, function_of, Names};
 use super::per_cpu::{RECORDS_MAX, SIZE_DEFAULT};
-use super::rings::{Rings, Switch, HALTED, ON, STOPS_MAX};
+use super::rings::{Rings, Switch, HALTED, ON};
+use super::stop_functions::STOPS_MAX;
 use crate::record::text::{Escaped, Quotable};
 use crate::sys::ftrace::{self, TraceableCheck, Tracer};
 use crate::sys::memory::{reader_flags, Text};
 use crate::sys::module::{Change, Module};
-use crate::sys::{cpu, print::console, string::until_nul, symbol, word::release_fence};
+use crate::sys::{cpu, print::console, string::until_nul, symbol};
 use core::fmt::{self, Write};
 use kernel::{prelude::*, sync::Arc};
 
@@ -75,20 +76,7 @@ impl Calls {
             Some(tracer) => tracer.change(&addresses)?,
             None => self.tracer = Some(Tracer::install(rings, Some(&addresses))?),
         }
-        for (index, [start, size]) in self.switch.stops.iter().enumerate() {
-            let code = addresses
-                .get(index)
-                .filter(|_| index < stops)
-                .and_then(|&address| symbol::extent(address))
-                .unwrap_or(0..0);
-            // With no size, an entry matches nothing while it changes.
-            if start.get() != code.start as u64 {
-                size.set(0);
-                release_fence();
-            }
-            start.set(code.start as u64);
-            size.set((code.end - code.start) as u64);
-        }
+        self.switch.stops.set(addresses.iter().take(stops).map(|&address| symbol::extent(address).unwrap_or(0..0)));
         Ok(())
     }
 

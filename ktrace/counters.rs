@@ -3,9 +3,11 @@
 //! A counter for each function and CPU. A function gets its place the first time that it is called.
 
 use super::window::Window;
+use crate::store::{phase::Phase, recorder::Observer};
 use crate::sys::ftrace::{self, OnCountedCall};
-use crate::sys::{memory::Words, task::Task, word::Word};
-use core::{num::NonZeroU32, ops::Range};
+use crate::sys::per_cpu::{Cpu, EachCpu, WordArray};
+use crate::sys::{task::Task, word::Word};
+use core::ops::Range;
 use kernel::{prelude::*, sync::Arc};
 
 /// A boot calls about 15,000 different functions.
@@ -16,26 +18,25 @@ const WINDOW: usize = 64;
 const ROW: usize = PLACES + WINDOW;
 
 pub(crate) struct Counters {
-    pub(crate) window: Arc<Window>,
+    pub(crate) window: Window,
     own_text: Range<usize>,
-    /// The process that is doing the counting.
-    observer: Option<NonZeroU32>,
-    addresses: Words,
-    /// One row for each CPU.
-    counts: Words,
+    /// The process that is doing the counting, or an id that none has.
+    observer: u32,
+    addresses: WordArray<ROW>,
+    counts: EachCpu<WordArray<ROW>>,
     /// Calls to functions that found no place.
     pub(crate) lost: Word,
 }
 
 impl Counters {
-    pub(crate) fn new(window: Arc<Window>, observer: u32) -> Result<Arc<Self>> {
-        let counts = Words::zeroed(ROW * kernel::cpu::nr_cpu_ids() as usize)?;
+    /// `observer` is 0 if there is none.
+    pub(crate) fn new(window: Window, observer: u32) -> Result<Arc<Self>> {
         let counters = Self {
             window,
             own_text: ftrace::own_text(),
-            observer: NonZeroU32::new(observer),
-            addresses: Words::zeroed(ROW)?,
-            counts,
+            observer: if observer == 0 { u32::MAX } else { observer },
+            addresses: WordArray::zeroed()?,
+            counts: EachCpu::new(|_| WordArray::zeroed())?,
             lost: Word::new(0),
         };
         Ok(Arc::new(counters, GFP_KERNEL)?)
@@ -44,8 +45,7 @@ impl Counters {
     /// Visits each function that has been called, with its count, and forgets those that `take` returns true for.
     pub(crate) fn for_each(&self, mut take: impl FnMut(u64, u64) -> Result<bool>) -> Result {
         for (place, address) in self.addresses.iter().map(Word::get).enumerate().filter(|place| place.1 != 0) {
-            let counters =
-                || (0..kernel::cpu::nr_cpu_ids() as usize).filter_map(|cpu| self.counts.get(cpu * ROW + place));
+            let counters = || self.counts.iter().filter_map(|row| row.get(place));
             let total = counters().map(Word::get).sum();
             if total != 0 && take(address, total)? {
                 counters().for_each(|counter| counter.set(0));
@@ -53,25 +53,60 @@ impl Counters {
         }
         Ok(())
     }
-}
 
-impl OnCountedCall for Counters {
-    /// It calls nothing, so it cannot recurse. The addition is atomic, so it needs no particular CPU.
-    #[inline(always)]
-    fn called(&self, address: usize, caller: usize, cpu: u32, task: Option<Task<'_>>) {
-        if !self.window.is_open()
-            || self.own_text.contains(&caller)
-            || self.observer.is_some_and(|observer| task.is_some_and(|task| task.pid() == observer.get()))
-        {
-            return;
-        }
-        let address = address as u64;
-        let start = (address.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - BITS)) as usize;
+    /// Counts a function that is new, or whose own place another one has.
+    #[cold]
+    #[inline(never)]
+    fn count_nearby(&self, address: u64, cpu: Cpu) {
         let is_its = |word: &Word| match word.get() {
             0 => word.swap_if(0, address).map_or_else(|owner| owner == address, |()| true),
             owner => owner == address,
         };
-        let place = self.addresses.get(start..start + WINDOW).and_then(|places| places.iter().position(is_its));
-        place.and_then(|place| self.counts.get(cpu as usize * ROW + start + place)).unwrap_or(&self.lost).add(1);
+        let start = own_place(address);
+        let place = (start..start + WINDOW).find(|&place| self.addresses.get(place).is_some_and(is_its));
+        place.and_then(|place| self.counts.of(cpu).get(place)).unwrap_or(&self.lost).add(1);
+    }
+
+    /// An interrupt is counted even if it broke into the observer.
+    #[cold]
+    #[inline(never)]
+    fn count_in_observer(&self, address: u64, cpu: Cpu) {
+        if !ftrace::in_task() {
+            self.count_nearby(address, cpu);
+        }
+    }
+}
+
+#[inline(always)]
+fn own_place(address: u64) -> usize {
+    ((address as u32).wrapping_mul(0x9e37_79b9) >> (u32::BITS - BITS)) as usize
+}
+
+impl OnCountedCall for Counters {
+    /// Nothing that it calls can be traced, so it cannot recurse. The addition is atomic, so any CPU's row will do.
+    #[inline(always)]
+    fn called(&self, address: usize, caller: usize, cpu: Cpu, task: Task<'_>) {
+        if !self.window.is_open() || self.own_text.contains(&caller) {
+            return;
+        }
+        let address = address as u64;
+        if task.pid() == self.observer {
+            return self.count_in_observer(address, cpu);
+        }
+        let place = own_place(address);
+        if self.addresses.get(place).map(Word::get) != Some(address) {
+            return self.count_nearby(address, cpu);
+        }
+        self.counts.of(cpu).get(place).inspect(|count| _ = count.add(1));
+    }
+}
+
+impl Observer for Arc<Counters> {
+    fn marker(&self, process: &[u8], event: &[u8]) {
+        self.window.offer_marker(process, event);
+    }
+
+    fn phase(&self, phase: Phase) {
+        self.window.offer_phase(phase);
     }
 }

@@ -19,7 +19,7 @@ use kernel::{prelude::*, sync::Arc};
 
 /// A probe that passes one edge of the window.
 struct EdgeProbe {
-    window: Arc<Window>,
+    counters: Arc<Counters>,
     edge: usize,
     on_return: bool,
     symbol: Line<160>,
@@ -31,12 +31,12 @@ impl ProbeHandler for EdgeProbe {
     }
 
     fn entered(&self, _: Section<'_>) -> u64 {
-        (!self.on_return && self.window.pass(self.edge)).into()
+        (!self.on_return && self.counters.window.pass(self.edge)).into()
     }
 
     fn returned(&self, _: Section<'_>, _: u64, _: u64) {
         if self.on_return {
-            self.window.pass(self.edge);
+            self.counters.window.pass(self.edge);
         }
     }
 }
@@ -94,24 +94,25 @@ impl Counts {
 
     fn arm(&mut self, at_boot: bool, observer: u32) -> Result<(), Refusal<'static>> {
         self.require_off()?;
-        let window = Arc::new(Window::new(self.edges), GFP_KERNEL).map_err(Error::from)?;
+        let counters = Counters::new(Window::new(self.edges), observer)?;
+        let window = &counters.window;
         let (freed, loaded) = Default::default();
         let mut count = Count {
             edge_probes: [None, None],
             tracer: None,
             listening: true,
-            counters: Counters::new(window.clone(), observer)?,
+            counters: counters.clone(),
             freed,
             loaded,
         };
         count.update_trace_points(&self.functions)?;
         for (edge, probe) in count.edge_probes.iter_mut().enumerate() {
-            *probe = match edge_probe(&window, edge) {
+            *probe = match edge_probe(&counters, edge) {
                 Err(Refusal(error, ..)) if error == ENOENT && at_boot => None,
                 probe => probe?,
             };
         }
-        self.recorder.observe(window.clone())?;
+        self.recorder.observe(counters.clone())?;
         self.count = Some(count);
         let [from, _] = &window.edges;
         if from.trigger() == Some(Trigger::Manual) || from.trigger() == Some(Trigger::Phase(self.recorder.phase())) {
@@ -152,7 +153,7 @@ impl Counts {
                 && probe.is_none()
                 && window.edges.get(edge).and_then(Edge::trigger).is_some_and(defines)
             {
-                *probe = register(window, edge).ok().flatten();
+                *probe = register(&count.counters, edge).ok().flatten();
             }
         }
         if change == Change::Live && window.is_open() {
@@ -209,23 +210,24 @@ impl Count {
 }
 
 /// The probe for an edge that is a function, once it is clear which function is meant.
-fn edge_probe(window: &Arc<Window>, edge: usize) -> Result<Option<Kretprobe<EdgeProbe>>, Refusal<'static>> {
-    let Some(Trigger::Function { name, .. }) = window.edges.get(edge).and_then(Edge::trigger) else {
+fn edge_probe(counters: &Arc<Counters>, edge: usize) -> Result<Option<Kretprobe<EdgeProbe>>, Refusal<'static>> {
+    let Some(Trigger::Function { name, .. }) = counters.window.edges.get(edge).and_then(Edge::trigger) else {
         return Ok(None);
     };
     let knob: &[u8] = if edge == 0 { b"count_from" } else { b"count_to" };
     match functions::find(&Line::<96>::formatted(format_args!("+{name}")))?.first().map_or(0, |found| found.len()) {
         0 => Err(Refusal(ENOENT, knob, "names no function that can be traced")),
-        1 => register(window, edge).map_err(|error| Refusal(error, knob, "names a function that cannot be probed")),
+        1 => register(counters, edge).map_err(|error| Refusal(error, knob, "names a function that cannot be probed")),
         _ => Err(Refusal(errno::ambiguous(), knob, "is ambiguous: several functions have that name")),
     }
 }
 
-fn register(window: &Arc<Window>, edge: usize) -> Result<Option<Kretprobe<EdgeProbe>>> {
-    let Some(Trigger::Function { name, on_return }) = window.edges.get(edge).and_then(Edge::trigger) else {
+fn register(counters: &Arc<Counters>, edge: usize) -> Result<Option<Kretprobe<EdgeProbe>>> {
+    let Some(Trigger::Function { name, on_return }) = counters.window.edges.get(edge).and_then(Edge::trigger) else {
         return Ok(None);
     };
-    let probe = EdgeProbe { window: window.clone(), edge, on_return, symbol: Line::formatted(format_args!("{name}")) };
+    let probe =
+        EdgeProbe { counters: counters.clone(), edge, on_return, symbol: Line::formatted(format_args!("{name}")) };
     let probe = Kretprobe::new(Arc::new(probe, GFP_KERNEL)?, 256)?;
     probe.enable().map(|()| Some(probe))
 }

@@ -12,5 +12,6 @@ mod names;
 mod pattern;
 pub(crate) mod per_cpu;
 mod rings;
+mod stop_functions;
 pub(crate) mod tracers;
 pub(crate) mod window;

@@ -4,6 +4,7 @@
 
 use crate::store::recorder::Table;
 use crate::sys::memory::{reader_flags, Words};
+use crate::sys::per_cpu::{Cpu, EachCpu};
 use crate::sys::{cpu, vector, word::Word};
 use crate::table::{Record, SlotWriter, Tally, WhenFull};
 use kernel::prelude::*;
@@ -29,19 +30,23 @@ pub(crate) struct Ring {
 }
 
 /// Buffers of records of `N` words.
-pub(crate) struct PerCpu<const N: usize>(KVec<Ring>);
+pub(crate) struct PerCpu<const N: usize>(EachCpu<Ring>);
 
 /// A record, with its place in the order: its time, CPU and position.
 pub(crate) type Copied<const N: usize> = ((u64, u32, i64), [u64; N]);
 
 impl<const N: usize> PerCpu<N> {
     pub(crate) fn new(size: u32) -> Result<Self> {
-        let mut rings = KVec::new();
-        for (_, possible) in cpu::all() {
+        let rings = EachCpu::new(|possible| {
             let memory = Words::zeroed(Table::words_for(if possible { size as usize } else { 0 }, N))?;
-            rings.push(Ring { table: Table::new(memory, N, WhenFull::Wrap), busy: Word::new(u64::MAX) }, GFP_KERNEL)?;
-        }
-        Ok(Self(rings))
+            Ok(Ring { table: Table::new(memory, N, WhenFull::Wrap), busy: Word::new(u64::MAX) })
+        });
+        rings.map(Self)
+    }
+
+    #[inline(always)]
+    pub(crate) fn of(&self, cpu: Cpu) -> &Ring {
+        self.0.of(cpu)
     }
 
     #[inline(always)]

@@ -3,13 +3,12 @@
 //! The function tracer's buffers, and what happens at each traced call.
 
 use super::per_cpu::PerCpu;
+use super::stop_functions::StopFunctions;
 use crate::sys::ftrace::{Call, OnTracedCall};
-use crate::sys::{here, word::Word};
-use crate::table::{Record, SlotWriter};
+use crate::sys::{here, per_cpu::Cpu, word::Word};
+use crate::table::{rarely, Record, SlotWriter};
 use core::sync::atomic::{compiler_fence, Ordering::SeqCst};
 use kernel::{prelude::*, sync::Arc};
-
-pub(crate) const STOPS_MAX: usize = 32;
 
 /// The values of [`Switch::state`].
 pub(crate) const HALTED: u64 = 0;
@@ -22,8 +21,7 @@ pub(crate) struct Switch {
     pub(crate) state: Word,
     /// The one process to trace, or 0; and above 32 bits, the process that is doing the tracing, or 0.
     processes: Word,
-    /// The STOP functions' addresses and sizes, and 0 after the last.
-    pub(crate) stops: [[Word; 2]; STOPS_MAX],
+    pub(crate) stops: StopFunctions,
 }
 
 impl Switch {
@@ -38,12 +36,13 @@ impl Switch {
     }
 
     #[inline(always)]
-    fn wants(&self, call: &Call) -> bool {
+    fn wants(&self, call: &Call, context: u64) -> bool {
         if self.processes.get() == 0 {
             return true;
         }
+        rarely();
         let (pid, [only, observer]) = (call.task().pid(), self.processes());
-        (only == 0 || only == pid) && (observer == 0 || observer != pid || call.context() != 0)
+        (only == 0 || only == pid) && (observer == 0 || observer != pid || context != 0)
     }
 
     pub(crate) fn is_stopped(&self) -> bool {
@@ -54,16 +53,17 @@ impl Switch {
 /// A record: time, address, caller, process and thread, the task's name in two words, six arguments.
 pub(crate) const RECORD_WORDS: usize = 12;
 
-/// The arguments are borrowed, since a copy would not fit in registers.
-struct Entry<'a>([u64; 6], &'a [u64; 6]);
+/// A call and its time.
+struct Entry<'a>(&'a Call, u64);
 
 impl Record for Entry<'_> {
     #[inline(always)]
     fn encode(&self, slot: &mut SlotWriter<'_>) {
-        if slot.bytes_left() >= 8 * RECORD_WORDS {
-            slot.put_all(&self.0);
-            slot.put_all(self.1);
-        }
+        let Self(call, time) = *self;
+        slot.put_all(&[time, call.address(), call.caller(), call.task().ids()]);
+        let comm = u128::from_le_bytes(call.task().comm());
+        slot.put_all(&[comm as u64, (comm >> 64) as u64]);
+        slot.put_all(&call.arguments());
     }
 }
 
@@ -80,16 +80,14 @@ impl Rings {
 
 impl OnTracedCall for Rings {
     #[inline(always)]
-    fn called(&self, call: &Call) {
+    fn called(&self, call: &Call, cpu: Cpu, context: u64) {
         let switch = &*self.switch;
-        if switch.state.get() != ON || !switch.wants(call) {
+        if switch.state.get() != ON || !switch.wants(call, context) {
             return;
         }
-        let Some(ring) = self.buffers.ring(call.cpu()) else {
-            return;
-        };
         // Some clocks can be traced themselves.
-        let (interrupted, context) = (ring.busy.get(), u64::from(call.context()));
+        let ring = self.buffers.of(cpu);
+        let interrupted = ring.busy.get();
         if interrupted == context {
             return;
         }
@@ -97,16 +95,10 @@ impl OnTracedCall for Rings {
         compiler_fence(SeqCst);
         let time = here::now();
 
-        let stops = switch.stops.iter().map(|[start, size]| (start.get(), size)).take_while(|stop| stop.0 != 0);
-        let is_stop = stops.into_iter().any(|(start, size)| call.address().wrapping_sub(start) < size.get());
         // The state is looked at again after the clock, so that no record is later than a STOP.
+        let is_stop = switch.stops.contain(call.address());
         if if is_stop { switch.state.swap_if(ON, call.address()).is_ok() } else { switch.state.get() == ON } {
-            let comm = u128::from_le_bytes(call.task().comm());
-            let task = (u64::from(call.task().pid()) << 32) | u64::from(call.task().tid());
-            ring.table.push_wrapping(&Entry(
-                [time, call.address(), call.caller(), task, comm as u64, (comm >> 64) as u64],
-                call.arguments(),
-            ));
+            ring.table.push_wrapping(RECORD_WORDS as u16, &Entry(call, time));
         }
         compiler_fence(SeqCst);
         ring.busy.set(interrupted);

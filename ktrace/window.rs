@@ -4,9 +4,8 @@
 
 use crate::record::{event::TEXT_MAX, text::Line};
 use crate::sources::probe_list::{self, FunctionName, Request};
-use crate::store::{phase::Phase, recorder::Observer};
+use crate::store::phase::Phase;
 use crate::sys::{here, word::Word};
-use kernel::sync::Arc;
 
 const ARMED: u64 = 0;
 const OPEN: u64 = 1;
@@ -96,17 +95,15 @@ impl Window {
             self.pass(next);
         }
     }
-}
 
-impl Observer for Arc<Window> {
-    fn marker(&self, process: &[u8], event: &[u8]) {
+    pub(crate) fn offer_marker(&self, process: &[u8], event: &[u8]) {
         let is_both = |text: &[u8]| {
             text.strip_prefix(process).and_then(|rest| rest.strip_prefix(b":")).map(<[u8]>::trim_ascii) == Some(event)
         };
         self.offer(|_, trigger| matches!(trigger, Trigger::Marker(text) if text == event || is_both(text)));
     }
 
-    fn phase(&self, phase: Phase) {
+    pub(crate) fn offer_phase(&self, phase: Phase) {
         // To `boot` is to the end of the boot.
         self.offer(|edge, trigger| match trigger {
             Trigger::Phase(Phase::Boot) if edge == 1 => phase != Phase::Boot,

@@ -210,7 +210,7 @@ impl Record for Inlined<'_> {
         }
 
         slot.put(origin.time);
-        slot.put(header(origin, kind, name.len(), text.len()) | CUT.pack((cut || too_long).into()));
+        slot.put(header(origin, kind) | lengths(name.len(), text.len()) | CUT.pack((cut || too_long).into()));
         slot.put_all(numbers);
         slot.put_bytes(name);
         slot.put_bytes(text);
@@ -218,19 +218,25 @@ impl Record for Inlined<'_> {
 }
 
 #[inline(always)]
-fn header(origin: Origin, kind: Kind, name: usize, text: usize) -> u64 {
-    TID.pack(origin.tid.into())
-        | CPU.pack(origin.cpu.into())
-        | KIND.pack(kind as u64)
-        | NAME_LEN.pack(name as u64)
-        | TEXT_LEN.pack(text as u64)
+fn header(origin: Origin, kind: Kind) -> u64 {
+    TID.pack(origin.tid.into()) | CPU.pack(origin.cpu.into()) | KIND.pack(kind as u64)
 }
+
+#[inline(always)]
+fn lengths(name: usize, text: usize) -> u64 {
+    NAME_LEN.pack(name as u64) | TEXT_LEN.pack(text as u64)
+}
+
+/// The words of a [`Label`] that most functions' names fit in.
+const SHORT_LABEL_WORDS: usize = 3;
 
 /// A text that is recorded again and again, and so is cut into words only once.
 pub(crate) struct Label {
     words: [u64; LABEL_MAX / 8],
     text: Line<LABEL_MAX>,
-    length: usize,
+    /// Its part of a header.
+    lengths: u64,
+    is_long: bool,
 }
 
 impl Label {
@@ -241,7 +247,12 @@ impl Label {
                 *word |= u64::from(byte) << (index % 8 * 8);
             }
         }
-        Self { words, text: Line::joined(&[text]), length: text.len().min(LABEL_MAX) }
+        Self {
+            words,
+            text: Line::joined(&[text]),
+            lengths: lengths(COMM, text.len().min(LABEL_MAX)),
+            is_long: text.len() > 8 * SHORT_LABEL_WORDS,
+        }
     }
 }
 
@@ -253,36 +264,47 @@ impl Deref for Label {
     }
 }
 
+/// Who made a row, and when. Each part is asked for as it is stored, so that none has to be kept meanwhile.
+pub(crate) trait Author: Copy {
+    fn origin(&self) -> Origin;
+    fn usage(&self) -> [u64; USAGE.len()];
+    fn comm(&self) -> [u8; COMM];
+}
+
 /// A row with a task's name and a [`Label`] in place of its own strings. It is stored in a third of the instructions.
 #[derive(Clone, Copy)]
-pub(crate) struct Labelled<'a, F> {
-    pub(crate) origin: Origin,
-    pub(crate) usage: [u64; USAGE.len()],
+pub(crate) struct Labelled<'a, F, A> {
+    pub(crate) author: A,
     pub(crate) row: F,
-    pub(crate) comm: [u8; COMM],
     pub(crate) label: &'a Label,
 }
 
-impl<F: Fields<'static>> Labelled<'_, F> {
-    /// The same record, as an ordinary event.
+impl<F: Fields<'static>, A: Author> Labelled<'_, F, A> {
+    /// Runs `body` on the same record as an ordinary event.
     #[inline(always)]
-    pub(crate) fn as_event(&self) -> Event<'_> {
-        let event = Event::row(self.origin, self.usage, self.row);
-        Event { parts: Parts { name: &self.comm, text: self.label, numbers: event.parts.numbers }, ..event }
+    pub(crate) fn with_event(self, body: impl FnOnce(Event<'_>)) {
+        let (event, comm) = (Event::row(self.author.origin(), self.author.usage(), self.row), self.author.comm());
+        body(Event { parts: Parts { name: &comm, text: self.label, numbers: event.parts.numbers }, ..event });
     }
 }
 
-impl<F: Fields<'static>> Record for Labelled<'_, F> {
+impl<F: Fields<'static>, A: Author> Record for Labelled<'_, F, A> {
     #[inline(always)]
     fn encode(&self, slot: &mut SlotWriter<'_>) {
         let (count, numbers) = (const { F::KIND.schema().words }, self.row.to_parts().numbers);
-        if slot.bytes_left() >= 8 * words(count, COMM, LABEL_MAX) {
-            let comm = u128::from_le_bytes(self.comm);
-            slot.put_all(&[self.origin.time, header(self.origin, F::KIND, COMM, self.label.length)]);
-            slot.put_all(&self.usage);
-            slot.put_all(numbers.get(USAGE.len()..count).unwrap_or_default());
-            slot.put_all(&[comm as u64, (comm >> 64) as u64]);
-            slot.put_all(&self.label.words);
+        let Some(mut slot) = slot.take(words(count, COMM, LABEL_MAX)) else {
+            return;
+        };
+        let origin = self.author.origin();
+        slot.put_all(&[origin.time, header(origin, F::KIND) | self.label.lengths]);
+        slot.put_all(&self.author.usage());
+        slot.put_all(numbers.get(USAGE.len()..count).unwrap_or_default());
+        let comm = u128::from_le_bytes(self.author.comm());
+        slot.put_all(&[comm as u64, (comm >> 64) as u64]);
+        let (start, rest) = self.label.words.split_at(SHORT_LABEL_WORDS);
+        slot.put_all(start);
+        if self.label.is_long {
+            slot.put_all(rest);
         }
     }
 }

@@ -4,7 +4,7 @@
 
 use super::probe_list::{self, FunctionName, Request, NAME_MAX};
 use super::symbols::DuplicateNames;
-use crate::record::event::{Label, Labelled};
+use crate::record::event::{Author, Label, Labelled};
 use crate::record::kind::{self, Fields};
 use crate::record::text::{prefix, Escaped, Line};
 use crate::store::recorder::Recorder;
@@ -13,7 +13,9 @@ use crate::sys::kretprobe::{Kretprobe, ProbeHandler};
 use crate::sys::lock::{boxed_mutex, BoxedMutex};
 use crate::sys::module::{self, Change, Module, ModuleWatcher};
 use crate::sys::symbol::{Symbol, SymbolBuffer};
-use crate::sys::{errno, memory::Text, params, print, rcu::Section, system, vector::retain};
+use crate::sys::{
+    errno, memory::Text, origin::Origin, params, print, rcu::Section, system, task::Comm, vector::retain,
+};
 use core::fmt::{self, Display, Write};
 use kernel::{prelude::*, sync::Arc};
 
@@ -70,8 +72,24 @@ impl Function {
     /// `row` leaves its strings empty.
     #[inline(always)]
     fn record(&self, section: Section<'_>, here: Here<'_>, row: impl Fields<'static>) {
-        let (origin, usage, comm) = (here.origin, here.usage(), here.comm());
-        self.recorder.record_labelled(section, Labelled { origin, usage, row, comm, label: &self.label });
+        self.recorder.record_labelled(section, Labelled { author: here, row, label: &self.label });
+    }
+}
+
+impl Author for Here<'_> {
+    #[inline(always)]
+    fn origin(&self) -> Origin {
+        self.origin
+    }
+
+    #[inline(always)]
+    fn usage(&self) -> [u64; 4] {
+        Here::usage(self)
+    }
+
+    #[inline(always)]
+    fn comm(&self) -> Comm {
+        Here::comm(self)
     }
 }
 
@@ -80,6 +98,7 @@ impl ProbeHandler for Function {
         self.symbol.c_str()
     }
 
+    #[inline(always)]
     fn entered(&self, section: Section<'_>) -> u64 {
         here::with(
             #[inline(always)]
@@ -90,6 +109,7 @@ impl ProbeHandler for Function {
         )
     }
 
+    #[inline(always)]
     fn returned(&self, section: Section<'_>, start: u64, value: u64) {
         here::with(
             #[inline(always)]

@@ -8,7 +8,7 @@ use super::open_spans::{self, OpenSpans};
 use super::phase::{Phase, Phases};
 use super::reserved::{mirror::Mirror, region::NothingRecovered};
 use super::tables::TableId;
-use crate::record::event::{Event, Inlined, Labelled, CPU_BITS, TID_BITS};
+use crate::record::event::{Author, Event, Inlined, Labelled, CPU_BITS, TID_BITS};
 use crate::record::kind::{self, Fields, Kind};
 use crate::sys::lock::{boxed_mutex, BoxedMutex};
 use crate::sys::params::{self, Setting};
@@ -201,14 +201,26 @@ impl Recorder {
         TableId::usual(event.kind, phase).inspect(|&id| self.store(id, &event));
     }
 
+    /// Like [`Self::record_inline`], whether or not the kernel's sources record.
+    #[inline(always)]
+    pub(super) fn record_marker(&self, origin: Origin, usage: [u64; 4], marker: kind::Marker<'_>) {
+        match TableId::usual(Kind::Marker, self.phase()) {
+            Some(id) if self.mirror().is_some() => self.store(id, &Event::row(origin, usage, marker)),
+            Some(id) => rcu::section(
+                #[inline(always)]
+                |section| _ = self.push(section, id, &Inlined(&Event::row(origin, usage, marker), Kind::Marker)),
+            ),
+            None => {}
+        }
+    }
+
     /// Like [`Self::record_inline`].
     #[inline(always)]
-    pub(crate) fn record_labelled<F: Fields<'static>>(&self, section: Section<'_>, record: Labelled<'_, F>) {
-        if let Some(id) = self.destination(false, F::KIND) {
-            let taken = self.push(section, id, &record);
-            if let Some(mirror) = self.mirror() {
-                mirror.add(id, &{ record }.as_event(), taken);
-            }
+    pub(crate) fn record_labelled<F: Fields<'static>>(&self, section: Section<'_>, row: Labelled<'_, F, impl Author>) {
+        match self.destination(false, F::KIND) {
+            Some(id) if self.mirror().is_some() => row.with_event(|event| self.store(id, &event)),
+            Some(id) => _ = self.push(section, id, &row),
+            None => {}
         }
     }
 

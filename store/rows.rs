@@ -24,12 +24,17 @@ impl Recorder {
             return;
         }
         let (origin, usage, comm) = here::with(|here| (here.origin, here.usage(), here.comm()));
-        let marker = Event::row(origin, usage, kind::Marker { process: process.unwrap_or(&comm), text });
-        self.record_during(self.phase(), marker);
-        let name = || process.unwrap_or(until_nul(&comm));
-        self.observer.with(|observer| observer.marker(name(), text));
+        self.record_marker(origin, usage, kind::Marker { process: process.unwrap_or(&comm), text });
+        if !self.observer.is_empty() || Setting::Debugging.is_on() {
+            self.pass_on(process.unwrap_or_else(|| until_nul(&comm)), text);
+        }
+    }
+
+    #[cold]
+    fn pass_on(&self, process: &[u8], text: &[u8]) {
+        self.observer.with(|observer| observer.marker(process, text));
         if Setting::Debugging.is_on() {
-            print::info(format_args!("{}: {}", Escaped(name()), Escaped(text)));
+            print::info(format_args!("{}: {}", Escaped(process), Escaped(text)));
         }
     }
 

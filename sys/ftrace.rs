@@ -2,7 +2,7 @@
 
 //! A callback at the start of kernel functions, beside ftrace's own users.
 
-use super::{c, registration::Registration, task::Task};
+use super::{c, per_cpu::Cpu, registration::Registration, task::Task};
 use core::ops::Range;
 use kernel::{prelude::*, sync::Arc};
 
@@ -23,9 +23,9 @@ impl Call {
     }
 
     #[inline(always)]
-    pub(crate) fn arguments(&self) -> &[u64; 6] {
-        // SAFETY: `unsigned long` is `u64` on every kernel that this builds for, as the assertion shows.
-        unsafe { &*(&raw const self.0.arguments).cast() }
+    pub(crate) fn arguments(&self) -> [u64; 6] {
+        // SAFETY: They are the registers of the callback that this is lent to.
+        unsafe { ops::arguments(self.0.registers) }
     }
 
     #[inline(always)]
@@ -33,29 +33,23 @@ impl Call {
         // SAFETY: It is the current task, and a `Call` is only ever lent to a callback that it runs.
         unsafe { Task::new(self.0.task) }
     }
-
-    #[inline(always)]
-    pub(crate) fn cpu(&self) -> u32 {
-        self.0.cpu
-    }
-
-    /// 0 in a task, and different for a soft interrupt, a hard one and an NMI.
-    #[inline(always)]
-    pub(crate) fn context(&self) -> u32 {
-        self.0.context
-    }
 }
 
-kernel::static_assert!(size_of::<c_ulong>() == size_of::<u64>());
-
 pub(crate) trait OnTracedCall {
-    /// Runs with preemption off, in any context, even one where RCU is not watching.
-    fn called(&self, call: &Call);
+    /// Runs with preemption off, in any context, even one where RCU is not watching. `context` is 0 in a task,
+    /// and different for a soft interrupt, a hard one and an NMI.
+    fn called(&self, call: &Call, cpu: Cpu, context: u64);
 }
 
 pub(crate) trait OnCountedCall {
-    /// The same without the arguments, and it may be preempted. `task` is `None` in an interrupt.
-    fn called(&self, address: usize, caller: usize, cpu: u32, task: Option<Task<'_>>);
+    /// The same without the arguments, and it may be preempted. In an interrupt, `task` is the interrupted one.
+    fn called(&self, address: usize, caller: usize, cpu: Cpu, task: Task<'_>);
+}
+
+/// Whether this is no interrupt of any sort. It cannot be traced.
+pub(crate) fn in_task() -> bool {
+    // SAFETY: It has no preconditions.
+    unsafe { c::bt_in_task() }
 }
 
 /// A handler that the shim calls by name. Only [`callbacks`] implements it.
@@ -88,9 +82,14 @@ macro_rules! callbacks {
             ///
             /// Only the shim calls it.
             #[no_mangle]
-            unsafe extern "C" fn bt_traced_call(tracer: *const c_void, call: *const RawCall) {
+            unsafe extern "C" fn bt_traced_call(
+                call: *const RawCall,
+                cpu: c_ulong,
+                tracer: *const c_void,
+                context: c_ulong,
+            ) {
                 // SAFETY: These are the shim's arguments, and only a `Tracer` of this type leads here.
-                unsafe { ftrace::traced::<$traced>(tracer, call) }
+                unsafe { ftrace::traced::<$traced>(call, cpu, tracer, context) }
             }
 
             /// # Safety
@@ -102,11 +101,10 @@ macro_rules! callbacks {
                 caller: c_ulong,
                 tracer: *const c_void,
                 task: *mut RawTask,
-                cpu: u32,
-                context: u32,
+                cpu: c_ulong,
             ) {
                 // SAFETY: As above.
-                unsafe { ftrace::counted::<$counted>(address, caller, tracer, task, cpu, context) }
+                unsafe { ftrace::counted::<$counted>(address, caller, tracer, task, cpu) }
             }
 
             _ = [bt_traced_call, ftrace::declared::bt_traced_call];
@@ -129,9 +127,14 @@ pub(crate) mod declared {
 ///
 /// The arguments are those of a running callback of a `Tracer<T>`.
 #[inline(always)]
-pub(crate) unsafe fn traced<T: Handler + OnTracedCall>(tracer: *const c_void, call: *const RawCall) {
+pub(crate) unsafe fn traced<T: Handler + OnTracedCall>(
+    call: *const RawCall,
+    cpu: usize,
+    tracer: *const c_void,
+    context: usize,
+) {
     // SAFETY: By this function's contract, and `Call` is transparent.
-    unsafe { Registration::<Ops, T>::handler_of(tracer.cast()).called(&*call.cast()) }
+    unsafe { Registration::<Ops, T>::handler_of(tracer.cast()).called(&*call.cast(), Cpu::new(cpu), context as u64) }
 }
 
 /// # Safety
@@ -143,12 +146,10 @@ pub(crate) unsafe fn counted<T: Handler + OnCountedCall>(
     caller: usize,
     tracer: *const c_void,
     task: *mut RawTask,
-    cpu: u32,
-    context: u32,
+    cpu: usize,
 ) {
     // SAFETY: By this function's contract. The current task outlives the callback.
-    let (handler, task) = unsafe { (Registration::<Ops, T>::handler_of(tracer.cast()), Task::new(task)) };
-    handler.called(address, caller, cpu, (context == 0).then_some(task));
+    unsafe { Registration::<Ops, T>::handler_of(tracer.cast()).called(address, caller, Cpu::new(cpu), Task::new(task)) }
 }
 
 /// Installed trace points. Dropping it waits until no CPU is in the callback.
@@ -233,6 +234,27 @@ mod ops {
         // SAFETY: The structure stays where it is until it is unregistered.
         to_result(unsafe { c::register_ftrace_function(ops.object()) })
     }
+
+    /// # Safety
+    ///
+    /// `registers` are those of a running callback.
+    #[inline(always)]
+    pub(super) unsafe fn arguments(registers: *mut c::ftrace_regs) -> [u64; 6] {
+        // x86 moves one word at a time, so a copy on the way would be a sixth of the callback.
+        #[cfg(all(CONFIG_X86_64, CONFIG_HAVE_DYNAMIC_FTRACE_WITH_ARGS))]
+        // SAFETY: There they are a `pt_regs`, in which every callback gets these six.
+        unsafe {
+            let saved = registers.cast::<c::pt_regs>();
+            [(*saved).di, (*saved).si, (*saved).dx, (*saved).cx, (*saved).r8, (*saved).r9].map(|value| value as u64)
+        }
+        #[cfg(not(all(CONFIG_X86_64, CONFIG_HAVE_DYNAMIC_FTRACE_WITH_ARGS)))]
+        {
+            let mut six = [0; 6];
+            // SAFETY: By this function's contract, and there is room for six.
+            unsafe { c::bt_traced_arguments(registers, six.as_mut_ptr()) };
+            six
+        }
+    }
 }
 
 #[cfg(not(CONFIG_DYNAMIC_FTRACE))]
@@ -256,6 +278,13 @@ mod ops {
     /// It has no preconditions.
     pub(super) unsafe fn start<T>(_: &Registration<Ops, T>) -> Result {
         Err(unsupported())
+    }
+
+    /// # Safety
+    ///
+    /// It has no preconditions.
+    pub(super) unsafe fn arguments(_: *mut super::c::ftrace_regs) -> [u64; 6] {
+        [0; 6]
     }
 }
 

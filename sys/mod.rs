@@ -20,6 +20,7 @@ mod notifier;
 pub(crate) mod object;
 pub(crate) mod origin;
 pub(crate) mod params;
+pub(crate) mod per_cpu;
 pub(crate) mod perf;
 pub(crate) mod print;
 pub(crate) mod procfs;

@@ -66,6 +66,12 @@ impl<T> RcuCell<T> {
         )
     }
 
+    /// Whether it held nothing a moment ago. That needs no section.
+    #[inline(always)]
+    pub(crate) fn is_empty(&self) -> bool {
+        self.0.load(Ordering::Relaxed).is_null()
+    }
+
     /// The value, for a user that may sleep.
     pub(crate) fn get(&self) -> Option<Arc<T>> {
         self.with(|value| value.into())

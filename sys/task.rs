@@ -83,6 +83,17 @@ impl Task<'_> {
         field!(self, pid) as u32
     }
 
+    /// `pid` above 32 bits, and `tid` below.
+    #[inline(always)]
+    pub(crate) fn ids(self) -> u64 {
+        const TID: usize = offset_of!(c::task_struct, pid);
+        if const { cfg!(target_endian = "little") && TID % 8 == 0 && offset_of!(c::task_struct, tgid) == TID + 4 } {
+            // SAFETY: By the invariant. The two fields make up one aligned word, and this is `READ_ONCE`.
+            return unsafe { self.as_ptr().byte_add(TID).cast::<u64>().read_volatile() };
+        }
+        (u64::from(self.pid()) << 32) | u64::from(self.tid())
+    }
+
     /// Whether it is running here, or is what this interrupt broke into.
     pub(super) fn is_current(self) -> bool {
         self.as_ptr() == kernel::task::Task::current_raw().cast()

@@ -5,7 +5,7 @@ module_files!("../../..", std);
 
 use output::{log, trace_line::EventLine};
 use proptest::{collection::vec, prelude::*};
-use record::event::{self, Event, Label, Labelled, Stored};
+use record::event::{self, Author, Event, Label, Labelled, Stored};
 use record::{cause::Cause, kind};
 use std::ffi::{CStr, CString};
 use sys::origin::Origin;
@@ -28,6 +28,23 @@ fn the_header_is_freebsds() {
     let [a, b, c, d, e, f, g, h, i] =
         [c"CPU", c"msecs", c"delta", c"process", c"event", c"PID", c"CPUtime", c"IBlks", c"OBlks"].map(CStr::as_ptr);
     assert_eq!(log::HEADER, printf!(c"%3s %10s %10s %-24s %-40s %5s %6s %5s %5s".as_ptr(), a, b, c, d, e, f, g, h, i));
+}
+
+#[derive(Clone, Copy)]
+struct Writer(Origin, [u64; 4], [u8; 16]);
+
+impl Author for Writer {
+    fn origin(&self) -> Origin {
+        self.0
+    }
+
+    fn usage(&self) -> [u64; 4] {
+        self.1
+    }
+
+    fn comm(&self) -> [u8; 16] {
+        self.2
+    }
 }
 
 proptest! {
@@ -60,9 +77,11 @@ proptest! {
         let (origin, words) = (Origin { time: 1, cpu: 2, tid: 3 }, event::words(6, 16, 80));
         let row = |process, function| Event::row(origin, usage, kind::Return { process, function, ns, value });
         let (plain, label) = (slot_with(&row(&comm, &text), words), Label::new(&text));
-        let quick = Labelled { origin, usage, row: kind::Return { process: b"", function: b"", ns, value }, comm, label: &label };
-        prop_assert_eq!(&slot_with(&quick, words), &plain);
-        prop_assert_eq!(&slot_with(&quick.as_event(), words), &plain);
+        let (author, row) = (Writer(origin, usage, comm), kind::Return { process: b"", function: b"", ns, value });
+        let quick = Labelled { author, row, label: &label };
+        let record = |slot: &[u8]| Stored::decode(slot).unwrap().bytes.to_vec();
+        prop_assert_eq!(record(&slot_with(&quick, words)), record(&plain));
+        quick.with_event(|event| assert_eq!(slot_with(&event, words), plain));
     }
 
     #[test]

@@ -6,7 +6,7 @@ module_files!("../../..", std);
 mod twins;
 
 use proptest::{collection::vec, option::weighted, prelude::*};
-use table::{Tally, WhenFull};
+use table::{Divisor, Tally, WhenFull};
 use twins::{contents, Twins};
 
 proptest! {
@@ -34,6 +34,17 @@ proptest! {
             let tally = Tally { used: used as u64, dropped: dropped as u64, overwritten: overwritten as u64, cleared };
             prop_assert_eq!(contents(&table), (kept.to_vec(), tally));
         }
+    }
+
+    #[test]
+    fn a_ticket_selects_its_remainder(capacity in 1..=1u32 << 24, ticket in 0..1u64 << 40) {
+        prop_assert_eq!(u64::from(Divisor::new(capacity).remainder(ticket)), ticket % u64::from(capacity));
+    }
+
+    #[test]
+    fn later_tickets_skip_one_slot_at_most(capacity in 3..=1u32 << 24, ticket in 0..1u64 << 62) {
+        let [first, lap] = [ticket, ticket + u64::from(capacity)].map(|ticket| Divisor::new(capacity).remainder(ticket));
+        prop_assert!(lap == first || lap == (first + 1) % capacity);
     }
 }
 
