@@ -1,4 +1,4 @@
-//! The spans that follow from others: phases, processes, units and deferred probes; and how all nest.
+//! The spans that follow from others: phases, processes, units and deferred probes.
 
 use super::model::Timeline;
 use super::span::{Detail, EPROBE_DEFER, End, Part, Span, SpanId};
@@ -6,7 +6,6 @@ use super::threads::{Name, ThreadId};
 use crate::trace::text::base_name;
 use crate::trace::{EventKind, Kind, MILLISECOND, Nanos, Phase, Record, SECOND, Trace};
 use rustc_hash::FxHashMap;
-use std::cmp::Reverse;
 use std::rc::Rc;
 
 /// What PID 1 runs on its way from the initramfs to the real init.
@@ -69,7 +68,7 @@ impl Timeline {
                 continue;
             }
 
-            let programs: Vec<_> = thread.programs.iter().filter(|program| program.since <= horizon).collect();
+            let programs = &thread.programs[..thread.programs.partition_point(|program| program.since <= horizon)];
             for (index, program) in programs.iter().enumerate() {
                 let next = programs.get(index + 1).map(|next| next.since);
                 let start = if index == 0 && thread.tid != 1 { thread.born } else { program.since };
@@ -98,27 +97,24 @@ impl Timeline {
         let mut units: FxHashMap<(Phase, Name), SpanId> = FxHashMap::default();
         let first_unit = self.spans.len();
         for id in 0..first_unit {
-            let member = self.spans[id].clone();
-            let Some(unit) = member.unit.clone().filter(|_| matches!(member.kind, Kind::Process | Kind::Stop)) else {
+            let Span { kind, phase, start, end, ending, thread, ref unit, .. } = self.spans[id];
+            let Some(unit) = unit.clone().filter(|_| matches!(kind, Kind::Process | Kind::Stop)) else {
                 continue;
             };
             // A service that is still up may go on forking until its turn to stop comes.
             let by_init =
                 |thread: ThreadId| self.threads[thread].parent.is_none_or(|parent| self.threads[parent].tid == 1);
-            if member.phase == Phase::Shutdown && member.kind == Kind::Process && !member.thread.is_none_or(by_init) {
+            if phase == Phase::Shutdown && kind == Kind::Process && !thread.is_none_or(by_init) {
                 continue;
             }
-            let id = *units.entry((member.phase, unit.clone())).or_insert_with(|| {
-                self.spans.push(Span {
-                    unit: Some(unit.clone()),
-                    ..Span::new(Kind::Unit, unit, member.phase, member.start, member.end)
-                });
+            let id = *units.entry((phase, unit.clone())).or_insert_with(|| {
+                self.spans.push(Span { unit: Some(unit.clone()), ..Span::new(Kind::Unit, unit, phase, start, end) });
                 self.spans.len() - 1
             });
             let span = &mut self.spans[id];
-            (span.start, span.end) = (span.start.min(member.start), span.end.max(member.end));
-            if member.ending != End::Finished {
-                span.ending = member.ending;
+            (span.start, span.end) = (span.start.min(start), span.end.max(end));
+            if ending != End::Finished {
+                span.ending = ending;
             }
         }
         self.note_queueing(first_unit);
@@ -170,58 +166,6 @@ impl Timeline {
                 (reason, self.spans[deferred].detail) = (Some(given.clone()), probe.detail.clone());
             }
             self.spans[id].detail = Some(Rc::new(Detail::Deferred { reason }));
-        }
-    }
-
-    /// Sets each span's parent: the operation around it, or its process, or that process's parent or unit.
-    pub(super) fn nest(&mut self) {
-        let mut order: Vec<SpanId> = (0..self.spans.len()).collect();
-        order.sort_by_key(|&id| (self.spans[id].start, Reverse(self.spans[id].end), self.spans[id].kind));
-        self.operations = vec![Vec::new(); self.threads.all.len()];
-        self.programs = vec![Vec::new(); self.threads.all.len()];
-        let mut units = FxHashMap::default();
-        for &id in &order {
-            let span = &self.spans[id];
-            match (span.kind, span.thread) {
-                (Kind::Process | Kind::Kthread, Some(thread)) => self.programs[thread].push(id),
-                (Kind::Stop, Some(thread)) => _ = self.stop_spans.insert(thread, id),
-                (Kind::Unit, _) => _ = units.insert((span.phase, span.name.clone()), id),
-                _ => {}
-            }
-        }
-
-        let mut open: FxHashMap<(ThreadId, bool), Vec<SpanId>> = FxHashMap::default();
-        for &id in &order {
-            let span = &self.spans[id];
-            let unit = span.unit.as_ref().and_then(|unit| units.get(&(span.phase, unit.clone()))).copied();
-            let Some(thread) = span.thread else {
-                continue;
-            };
-            let parent = match span.kind {
-                Kind::Stop => unit,
-                Kind::Process | Kind::Kthread => {
-                    let forker = self.threads[thread].parent.and_then(|parent| self.program_span(parent, span.start));
-                    forker
-                        .filter(|&forker| {
-                            self.spans[forker].unit == span.unit && self.spans[forker].phase == span.phase
-                        })
-                        .or(unit)
-                }
-                kind => {
-                    let stack = open.entry((thread, kind.is_operation())).or_default();
-                    while stack.last().is_some_and(|&outer| self.spans[outer].end < span.end) {
-                        stack.pop();
-                    }
-                    let outer = stack.last().copied();
-                    stack.push(id);
-                    if kind.is_operation() {
-                        self.operations[thread].push(id);
-                    }
-                    // A marker spans the work of a process, rather than being part of it.
-                    outer.or_else(|| self.process_span(thread, span.start).filter(|_| kind.is_operation()))
-                }
-            };
-            self.spans[id].parent = parent;
         }
     }
 }

@@ -6,6 +6,7 @@ mod gaps;
 mod identity;
 pub mod losses;
 mod model;
+mod nesting;
 mod own_work;
 mod recorded;
 pub mod span;

@@ -3,7 +3,7 @@
 use super::gaps::Gap;
 use super::identity::Identity;
 use super::losses::Loss;
-use super::span::{End, Span, SpanId};
+use super::span::{ByThread, End, Span, SpanId};
 use super::threads::{Name, ThreadId, Threads};
 use crate::trace::record::Stage;
 use crate::trace::{Kind, Nanos, NothingRecovered, Phase};
@@ -109,8 +109,8 @@ pub struct Timeline {
     /// For each unit of the shutdown: how long it waited for its turn, and the unit that ended just before.
     pub queueing: FxHashMap<SpanId, (Nanos, Option<Name>)>,
     /// Each thread's operations and each process's programs, by start.
-    pub operations: Vec<Vec<SpanId>>,
-    pub(super) programs: Vec<Vec<SpanId>>,
+    pub operations: ByThread,
+    pub(super) programs: ByThread,
     pub(super) stop_spans: FxHashMap<ThreadId, SpanId>,
     pub losses: Vec<Loss>,
     /// When waits were lost, by phase and by whether they were PID 1's.

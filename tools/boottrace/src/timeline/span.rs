@@ -123,3 +123,32 @@ impl Span {
         self.end - self.start
     }
 }
+
+/// A list of spans for each thread, in one allocation.
+#[derive(Default)]
+pub struct ByThread {
+    spans: Vec<SpanId>,
+    /// Where each thread's list begins. The threads after the last have none.
+    starts: Vec<usize>,
+}
+
+/// The pairs must be in order of thread.
+impl FromIterator<(ThreadId, SpanId)> for ByThread {
+    fn from_iter<I: IntoIterator<Item = (ThreadId, SpanId)>>(pairs: I) -> Self {
+        let mut lists = Self::default();
+        for (thread, span) in pairs {
+            lists.starts.resize(thread + 1, lists.spans.len());
+            lists.spans.push(span);
+        }
+        lists
+    }
+}
+
+impl std::ops::Index<ThreadId> for ByThread {
+    type Output = [SpanId];
+
+    fn index(&self, thread: ThreadId) -> &[SpanId] {
+        let start = |thread| self.starts.get(thread).copied().unwrap_or(self.spans.len());
+        &self.spans[start(thread)..start(thread + 1)]
+    }
+}
