@@ -9,7 +9,7 @@ ccflags-remove-y := $(CC_FLAGS_FTRACE)
 # Built for size, its iterators are calls with long names, and it is both slower and larger.
 rustflags-y := -Copt-level=2
 
-# Its loops run a few times each, so unrolling one whose length is unknown only makes it slower and larger.
+# Its loops run a few times each, so unrolling one whose length is unknown gains little, for 5 KiB.
 rustflags-y += -Cllvm-args=-unroll-runtime=false
 
 # A panic in a module is a kernel BUG, and no sum here is worth that. A test checks that none is left.

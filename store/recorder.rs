@@ -217,10 +217,12 @@ impl Recorder {
     /// Like [`Self::record_inline`].
     #[inline(always)]
     pub(crate) fn record_labelled<F: Fields<'static>>(&self, section: Section<'_>, row: Labelled<'_, F, impl Author>) {
-        match self.destination(false, F::KIND) {
-            Some(id) if self.mirror().is_some() => row.with_event(|event| self.store(id, &event)),
-            Some(id) => _ = self.push(section, id, &row),
-            None => {}
+        if let Some(id) = self.destination(false, F::KIND) {
+            let taken = self.push(section, id, &row);
+            if let Some(mirror) = self.mirror() {
+                table::rarely();
+                row.with_event(|event| mirror.add(id, &event, taken));
+            }
         }
     }
 
