@@ -10,21 +10,32 @@ def operations() -> Iterator[Row]:
                      "--overlay", programs(), "--module", CHECKOUT / "tests/modules",
                      HERE / "operations.sh"))
 
-    def beside(name: str, ours: str, peer: str, limit: float, less: int, note: str) -> Row:
-        own, theirs = cost[ours] - less, cost[peer] - less
-        return Row(name, f"{own:,} instructions; {peer} {theirs:,}; {note}", own / theirs, limit, " x peer")
+    marker, floor = cost["marker"], cost["empty_store"]
+    yield Row("a marker: open, write, close",
+              f"{marker:,} instructions; an empty sysfs store {floor:,}; trace_marker {cost['trace_marker']:,}",
+              marker / floor, 1.05, " x floor")
 
-    untraced = cost["untraced"]
-    yield beside("a marker: open, write, close", "marker", "trace_marker", 0.8, 0,
-                 f"an empty sysfs store {cost['empty_store']:,}")
-    less = f"both less the untraced call's {untraced:,}"
-    yield beside("a chosen probe, entry and return", "probe", "function_graph", 0.6, untraced, less)
-    yield beside("the function ring, one call", "ring", "function", 0.4, untraced, less)
-    yield beside("counting all, one getppid", "count", "function_on_all", 0.2, untraced, less)
-    for name in ("fork", "exec", "switch"):
-        loaded, unloaded = cost[f"{name}_loaded"], cost[f"{name}_unloaded"]
-        yield Row(f"the run phase: {name}", f"{loaded:,} instructions; without the module {unloaded:,}",
-                  100 * (loaded / unloaded - 1), 0.5, "%")
+    def beside(name: str, ours: str, peer: str, limit: float) -> Row:
+        untraced = cost["untraced"]
+        own, theirs = cost[ours] - untraced, cost[peer] - untraced
+        return Row(name, f"{own:,} instructions; {peer} {theirs:,}; both less the untraced call's {untraced:,}",
+                   own / theirs, limit, " x peer")
+
+    yield beside("a chosen probe, entry and return", "probe", "function_graph", 0.5)
+    yield beside("the function ring, one call", "ring", "function", 0.3)
+    yield beside("counting all, one getppid", "count", "function_on_all", 0.1)
+
+    def added(point: str) -> int:
+        return cost[f"{point}_loaded"] - cost[f"{point}_unloaded"]
+
+    for point in ("fork", "switch"):
+        yield Row(f"the run phase: {point}", f"{cost[f'{point}_loaded']:,} instructions around its tracepoint; "
+                  f"without the module {cost[f'{point}_unloaded']:,}", added(point), 0, " instructions")
+    # These stay hooked, for init's execs and a shutdown's first stops. So they cannot be 0, but must round to 0.0%.
+    for point, whole, words in (("exec", "whole_exec", "fork, exec and exit"), ("exit", "whole_fork", "fork and exit"),
+                                ("signal", "whole_fork", "fork and exit")):
+        yield Row(f"the run phase: {point}", f"{added(point):,} instructions more; a {words} take {cost[whole]:,}",
+                  100 * added(point) / cost[whole], 0.05, "%")
     boot, shutdown = cost["memory_in_boot"], cost["memory_in_shutdown"]
     yield Row("memory", f"{boot:,} KiB in the boot phase, {shutdown:,} in a shutdown",
-              max(boot, shutdown) / 1024, 8, " MiB")
+              max(boot, shutdown) / 1024, 3, " MiB")

@@ -13,17 +13,52 @@ measure() {
 	echo "$name $(repeat 20000 "$@")"
 }
 
-# The best of five, since the kernel's own housekeeping falls on some.
-least() {
-	for _ in 1 2 3 4 5; do "$@"; done | sort -n | head -n 1
+# usage: traced EVENT... -- COMMAND...
+traced() {
+	echo >$tracing/trace
+	while [ "$1" != -- ]; do
+		echo "$1" >>$tracing/set_event
+		shift
+	done
+	shift
+	"$@" >/dev/null
+	echo >$tracing/set_event
+	cat $tracing/trace
+}
+
+# usage: around NAME FROM TRACEPOINT TO COMMAND...
+# Prints the least of the common times from one function to the other. A whole fork varies by hundreds of
+# instructions, more than a hook adds, but the few lines around a tracepoint do not.
+around() {
+	name=$1 point=$3
+	printf 'p:around/from %s\np:around/to %s\n' "$2" "$4" >$tracing/kprobe_events
+	shift 4
+	# This fails on a kernel that has moved the tracepoint out of them.
+	traced from to "$point" -- "$@" | grep -oE " (from|$point|to):" | tr -d '\n' | grep -q " from: $point: to:"
+	traced from to -- "$@" | awk -v name="$name" '
+		match($0, /[0-9]+: (from|to):/) { time = substr($0, RSTART) + 0 }
+		/ from:/ { start = time }
+		/ to:/ && start { seen[time - start]++; all++; start = 0 }
+		END {
+			for (time in seen) if (seen[time] >= all / 20 && (!least || time + 0 < least)) least = time + 0
+			print name, least
+		}'
+	echo >$tracing/kprobe_events
 }
 
 # What the run phase must not slow down.
 background() {
 	sleep 40
-	echo "fork_$1 $(least forks 200)"
-	echo "exec_$1 $(least forks 200 /usr/bin/forks)"
-	echo "switch_$1 $(least switches 5000)"
+	echo x86-tsc >$tracing/trace_clock
+	# Otherwise the kernel hooks every switch itself, to note the tasks' names.
+	echo 0 >$tracing/options/record-cmd
+	around "fork_$1" uprobe_copy_process%return sched_process_fork wake_up_new_task forks 20
+	around "switch_$1" psi_task_switch%return sched_switch switch_mm_irqs_off switches 400
+	around "exec_$1" start_thread%return sched_process_exec proc_exec_connector forks 20 /usr/bin/forks
+	around "exit_$1" taskstats_exit%return sched_process_exit perf_event_exit_task forks 20
+	around "signal_$1" do_notify_parent signal_generate __wake_up_parent forks 20
+	echo 1 >$tracing/options/record-cmd
+	echo local >$tracing/trace_clock
 }
 
 free_memory() {
@@ -35,9 +70,9 @@ free_memory() {
 }
 
 modprobe bt_target
-# Dropping the caches changes what a fork costs, so both sides come after it.
-free_memory >/dev/null
 background unloaded
+echo "whole_fork $(forks 200)"
+echo "whole_exec $(forks 200 /usr/bin/forks)"
 before=$(free_memory)
 modprobe boottrace
 echo "memory_in_boot $((before - $(free_memory)))"
