@@ -91,6 +91,7 @@ format: ## format the Rust code
 
 bench: ## measure the cost of tracing, beside its peers; BENCH= picks rows
 	@scripts/guest-root >/dev/null
+	@scripts/guest-root appliance >/dev/null
 	@scripts/sdk python3 -B tests/bench/bench.py $(BENCH)
 
 help: ## list the targets

@@ -211,10 +211,11 @@ def test_run_and_mark_with_and_without_the_module(vm):
 def test_the_history_is_bounded_and_keeps_what_an_earlier_load_saw(vm):
     run = vm(r"""
         echo t:first load >boottrace; boottrace save >/dev/null; cd /var/lib/boottrace
-        for n in $(seq 10 40); do sed "s/boot_id=.*/boot_id=$n/" 00000002-* >000000$n-$n.trace; done
+        for n in $(seq 10 40); do cp 00000002-* 000000$n-$n.trace; done
         mv 00000002-* "00000050-$(tr -d - </proc/sys/kernel/random/boot_id).trace"
         rmmod boottrace; modprobe boottrace; echo t:second load >$K/boottrace
-        grep -c 'text="\(first\|second\) load"' "$(boottrace save)"; ls -A | wc -l; boottrace list --json >$OUT/list
+        boottrace export -f json "$(boottrace save)" | grep -o '"text": *"\(first\|second\) load"' | wc -l
+        ls -A | wc -l; boottrace list --json >$OUT/list
     """)
     assert run.lines == ["2", "20"]
     assert [(boot["offset"], boot["boot_id"]) for boot in run.json("list")[:2]] == [(-19, "22"), (-18, "23")]

@@ -20,7 +20,7 @@ def test_the_packages_trace_a_clean_guest_and_leave_it_clean(tmp_path, generator
         shutil.copy(*(CHECKOUT / "build/deb").glob(pattern), tmp_path / "overlay/root")
     run = run_guest(tmp_path, f"""
         cd /root; packages="boottrace boottrace-module-$(uname -r)"
-        traces() {{ ls /var/lib/boottrace 2>/dev/null | wc -l; }}
+        traces() {{ ls /var/lib/boottrace/*.trace 2>/dev/null | wc -l; }}
         case $BOOT in
         1)  find / -xdev -name '*boottrace*' ! -name '*boottrace-vm*' ! -name '*.deb' >$OUT/before
             dpkg -i *.deb >$OUT/install 2>&1
@@ -39,7 +39,7 @@ def test_the_packages_trace_a_clean_guest_and_leave_it_clean(tmp_path, generator
     assert ("systemd/system/initrd.target" in run["initramfs"]) == systemd_inside
     assert run["install"].count("Generating /boot/initrd.img") == 1
     assert [row["name"] for row in run.json("installed") if row["status"] == "failed"] == ["module"]
-    assert [row["status"] for row in run.json("running")] == ["ok"] * 5 + ["note"] * 2
+    assert [row["status"] for row in run.json("running")] == ["ok"] * 5 + ["note"] * 2 + ["ok"]
 
     report, blame = run.json("boot"), run.json("blame")
     assert [phase["name"] for phase in report["boot"]["phases"]] == ["kernel", "initramfs", "userspace"]

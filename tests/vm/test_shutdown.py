@@ -160,7 +160,7 @@ def test_a_kexec_is_a_shutdown_like_any_other(vm, tmp_path):
 def test_an_untraced_boot_keeps_an_older_one_from_passing_for_the_last(vm):
     run = vm("""
         modprobe boottrace; boottrace save >/dev/null; rmmod boottrace; cd /var/lib/boottrace
-        sed 's/boot_id=.*/boot_id=0a/' 00000002-* >00000002-0a.trace.new; rm *.trace; mv *.new 00000002-0a.trace
+        boottrace save -D . -o - | sed 's/boot_id=.*/boot_id=0a/' >older; rm *.trace; mv older 00000002-0a.trace
         boottrace save --even-untraced >/dev/null; mv 00000004-* 00000004-0b.trace
         modprobe boottrace; boottrace -b -1 || true; boottrace -b -2 --json >$OUT/older; boottrace >$OUT/live
     """, "--no-load")

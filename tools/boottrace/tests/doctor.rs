@@ -27,6 +27,8 @@ impl Root {
             .put("etc/os-release", "VERSION_CODENAME=trixie\n")
             .put("proc/kallsyms", SYMBOLS)
             .put("proc/cmdline", OPTIONS)
+            .put("proc/sys/kernel/random/boot_id", "0c-0c\n")
+            .put("var/lib/boottrace/00000002-0a.trace", "")
             .put("proc/boottrace/previous", "boottrace-events 1\ninfo recovered=1\n")
             .put("sys/kernel/boottrace/phase", "run\n")
             .put("run/systemd/system/.keep", "")
@@ -64,7 +66,7 @@ impl Root {
         self.without("sys/kernel/boottrace")
     }
 
-    fn rows(&self) -> [Row; 7] {
+    fn rows(&self) -> [Row; 8] {
         let machine = Machine::at(self.0.path());
         examine(&machine).map(|check| row(&machine, &check))
     }
@@ -126,9 +128,19 @@ fn units_must_be_there_unmasked_and_enabled() {
     let masked = Root::healthy().link("etc/systemd/system/boottrace-save.service", "/dev/null");
     masked.finds("units", Status::Failed, "systemctl unmask boottrace-save.service");
     let disabled = Root::healthy().without(&format!("{UNITS}/shutdown.target.wants"));
-    disabled.finds("units", Status::Failed, "systemctl enable boottrace-shutdown.socket boottrace-shutdown.service");
+    disabled.finds("units", Status::Failed, "systemctl enable boottrace-shutdown.socket");
     let other_init = Root::healthy().without("run/systemd").put("sys/kernel/boottrace/phase", "boot\n");
     other_init.finds("units", Status::Note, "boottrace mark --run");
+}
+
+#[test]
+fn a_boot_that_did_not_get_to_the_disk_is_not_passed_over() {
+    let with = |file: &str| Root::healthy().put(file, "");
+    with("var/lib/boottrace/0c0c.began").finds("saved boots", Status::Ok, "");
+    with("var/lib/boottrace/0b.began").finds("saved boots", Status::Note, "reserve_mem=");
+    with("var/lib/boottrace/00000002-0a.failed-28").finds("saved boots", Status::Note, "make room");
+    with("var/lib/boottrace/00000004-0c0c.failed-28").finds("saved boots", Status::Failed, "make room");
+    with("run/boottrace/00000001-0c0c.failed-30").finds("saved boots", Status::Failed, "writable file system");
 }
 
 #[test]

@@ -44,6 +44,40 @@ fn save_writes_out_a_saved_boot_and_only_to_a_file_that_is_named() {
 }
 
 #[test]
+fn a_boot_that_left_no_trace_keeps_its_place_and_says_why() {
+    let saved = Saved::new();
+    fs::create_dir(saved.0.path().join("a7.began")).unwrap();
+    for note in ["00000005-a5.unsaved", "00000006-a6.failed-28"] {
+        fs::write(saved.0.path().join(note), "").unwrap();
+    }
+    let list = saved.run("list --json -D DIR").json();
+    for (index, why) in [(4, "was reset"), (5, "No space left on device"), (6, "was reset")] {
+        assert!(list[index]["ending"].as_str().unwrap().contains(why) && list[index]["file"].is_null(), "{list}");
+        for command in ["report", "save -o -"] {
+            assert!(saved.run(&format!("{command} -D DIR -b {}", index + 1)).refusal().contains(why));
+        }
+    }
+    assert_eq!(saved.run("report --json -D DIR -b -3").json()["boot"]["ms"], list[3]["boot_ms"]);
+}
+
+#[test]
+fn a_trace_whose_last_save_failed_says_that_its_end_is_missing() {
+    let saved = Saved::new();
+    fs::write(saved.0.path().join("00000003-a3.failed-30"), "").unwrap();
+    let is_told = |command: &str| saved.run(command).out.contains("saving failed (Read-only file system)");
+    assert_eq!(["list -D DIR", "--json -D DIR -b -1", "--json -D DIR -b 0"].map(is_told), [true, true, false]);
+}
+
+#[test]
+fn the_list_agrees_with_the_report_though_it_reads_no_waits() {
+    let saved = Saved::new();
+    fs::write(saved.0.path().join("00000005-a5.trace"), include_str!("data/released/debian.trace")).unwrap();
+    let (list, report) = (saved.run("list --json -D DIR").json(), saved.run("--json -D DIR").json());
+    assert_eq!([&list[4]["boot_ms"], &list[4]["shutdown_ms"]], [&report["boot"]["ms"], &report["shutdown"]["ms"]]);
+    assert!(list[4]["shutdown_ms"].is_number() && list[4]["ending"] == report["ending"]["summary"], "{list}");
+}
+
+#[test]
 fn check_takes_the_median_of_several_saved_boots() {
     let status = |boots| Saved::new().run(&format!("check --budget DIR/budget -D DIR {boots}")).status;
     assert_eq!([status("-b 1 -b 2 -b 3"), status("-b 0 -b -1 -b -2"), status("-b 5")], [0, 1, 2]);

@@ -4,7 +4,9 @@ use super::blame::Row;
 use super::findings::Finding;
 use super::findings::ending::{self, Ending, How};
 use super::report::Section;
-use crate::system::{self, history::History};
+use crate::system::files::read_outline;
+use crate::system::history::{Directory, History};
+use crate::system::{self, Failure};
 use crate::timeline::{self, Identity, Timeline, Window};
 use crate::trace::{Nanos, Phase};
 use std::path::{Path, PathBuf};
@@ -36,11 +38,34 @@ pub fn last_boot() -> Result<Option<LastBoot>, Error> {
     Ok(Some(LastBoot { ending: ending::find(&timeline), slowest, identity: timeline.identity }))
 }
 
+/// The saves that failed, of the boots that a report speaks of.
+#[derive(Default)]
+pub struct Failures {
+    pub running: Option<Failure>,
+    /// That of an earlier boot which has a trace, so that only the trace's end is missing.
+    pub earlier: Option<Failure>,
+}
+
+/// Those of the running boot and of `-b offset`. What keeps the directory from being read is the report's to say.
+pub fn failures(copy: Option<&Path>, offset: isize) -> Failures {
+    let Ok(directory) = Directory::open(copy) else {
+        return Failures::default();
+    };
+    let earlier = directory.index(offset).filter(|&index| directory.running() != Some(index));
+    let earlier = earlier.map(|index| &directory.boots[index]).filter(|boot| boot.trace().is_some());
+    Failures {
+        running: directory.running().and_then(|index| directory.boots[index].failure()),
+        earlier: earlier.and_then(|boot| boot.failure()),
+    }
+}
+
 pub struct Entry {
     /// What `-b` takes.
     pub offset: isize,
     pub identity: Identity,
     pub file: Option<PathBuf>,
+    /// That of its latest save.
+    pub failure: Option<Failure>,
     pub outline: Result<Outline, Error>,
 }
 
@@ -54,19 +79,19 @@ pub struct Outline {
 /// The boots in `directory`, or those of this machine, oldest first.
 pub fn list(directory: Option<&Path>) -> Result<Vec<Entry>, system::Error> {
     let mut history = History::open(directory)?;
-    let count = history.boots.len();
+    let count = history.directory.boots.len();
     let entry = |index: usize| {
-        let (offset, path) = (index as isize + 1 - count as isize, history.path(&history.boots[index]));
-        let trace = history.load(index);
-        let identity = trace.as_ref().map(Identity::of).unwrap_or_default();
-        let identity = Identity { boot_id: Some(history.boots[index].id.clone()), ..identity };
+        let (offset, trace) = (index as isize + 1 - count as isize, history.load_with(index, read_outline));
+        let boot = &history.directory.boots[index];
+        let identity = trace.as_ref().map_or(Identity { date: boot.first_sign(), ..Identity::default() }, Identity::of);
+        let identity = Identity { boot_id: Some(boot.id.clone()), ..identity };
         let timeline = trace.map_err(Error::System).and_then(|trace| Timeline::new(&trace).map_err(Error::Timeline));
         let outline = timeline.map(|timeline| Outline {
             boot: timeline.boot.map(Window::length),
             shutdown: timeline.final_shutdown().map(Window::length),
             ending: (offset != 0 || directory.is_some()).then(|| ending::find(&timeline).what.how),
         });
-        Entry { offset, identity, file: path.exists().then_some(path), outline }
+        Entry { offset, identity, file: boot.trace().map(Path::to_owned), failure: boot.failure(), outline }
     };
     Ok((0..count).map(entry).collect())
 }

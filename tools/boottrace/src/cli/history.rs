@@ -4,8 +4,7 @@ use super::input::Place;
 use super::output::write_to;
 use crate::analysis::history::list;
 use crate::render;
-use crate::system::history::History;
-use crate::system::module;
+use crate::system::{history, module};
 use anyhow::Result;
 use std::io::Write;
 use std::path::PathBuf;
@@ -15,8 +14,8 @@ pub struct Save {
     /// Write to this file, or - for standard output, and not to /var/lib/boottrace
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
-    /// Write a saved boot to FILE, and not the running one: -1 is the last, 1 the oldest
-    #[arg(short, long, value_name = "N", allow_negative_numbers = true, requires = "output")]
+    /// Save that boot, and not the running one: -1 is the last, 1 the oldest
+    #[arg(short, long, value_name = "N", allow_negative_numbers = true)]
     boot: Option<isize>,
     /// Take saved boots from here, and not from /var/lib/boottrace
     #[arg(short = 'D', long, value_name = "DIR", requires = "output")]
@@ -24,6 +23,9 @@ pub struct Save {
     /// Without the module, note this boot as untraced, so that `-b -1` keeps meaning the last boot
     #[arg(long, conflicts_with_all = ["output", "boot", "directory"])]
     even_untraced: bool,
+    /// Only copy what came after the boot, beside its trace, for the next save to fold in. It suits a shutdown
+    #[arg(long, conflicts_with_all = ["output", "boot", "directory", "even_untraced"])]
+    quick: bool,
 }
 
 impl Save {
@@ -32,10 +34,12 @@ impl Save {
             let trace = Place::of_boot(self.boot, self.directory.as_deref()).trace()?;
             return write_to(Some(file), out, |out| trace.write(out));
         }
-        if !self.even_untraced {
+        let offset = self.boot.unwrap_or(0);
+        if offset == 0 && !self.even_untraced {
             module::require()?;
         }
-        Ok(writeln!(out, "{}", History::save()?.display())?)
+        let file = if self.quick { history::save_shutdown()? } else { history::save(offset)? };
+        Ok(writeln!(out, "{}", file.display())?)
     }
 }
 

@@ -1,5 +1,6 @@
 //! Where a trace comes from.
 
+use crate::analysis::history::{Failures, failures};
 use crate::system::files::read_trace;
 use crate::system::history::History;
 use crate::system::{live, redact};
@@ -83,6 +84,12 @@ pub struct Input {
 impl Input {
     pub fn is_live(&self) -> bool {
         self.file.is_none() && self.directory.is_none() && self.boot.unwrap_or(0) == 0
+    }
+
+    /// The failed saves that bear on it. A report on the running boot speaks of the last one too.
+    pub fn failures(&self) -> Failures {
+        let offset = if self.is_live() { -1 } else { self.boot.unwrap_or(0) };
+        if self.file.is_some() { Failures::default() } else { failures(self.directory.as_deref(), offset) }
     }
 
     pub fn timeline(&self) -> Result<Timeline> {

@@ -58,7 +58,7 @@ enum Command {
     Mark(mark::Mark),
     /// Run a command between a `start` and a `done` marker
     Run(mark::Run),
-    /// Save this boot's trace
+    /// Save a boot's trace, and print the name of its file
     Save(history::Save),
     /// List the saved boots
     List(history::List),

@@ -23,6 +23,6 @@ impl Report {
         let report = report::Report::new(&timeline, is_over);
         let last = if self.input.is_live() { history::last_boot() } else { Ok(None) };
         let write = if self.json { render::report::write_json } else { render::report::write };
-        Ok(write(out, &report, &last)?)
+        Ok(write(out, &report, &last, &self.input.failures())?)
     }
 }

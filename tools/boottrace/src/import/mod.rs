@@ -38,6 +38,17 @@ pub fn parse(text: String, nth: Option<NonZeroIsize>) -> Result<Trace, Error> {
     read_from(text.as_bytes(), nth)
 }
 
+/// A saved trace less its waits, which are most of it.
+pub fn read_without_waits(path: &Path) -> Result<Trace, Error> {
+    let (mut boots, mut watch) = (Boots::new(None), memory::Watch::default());
+    text::read_lines(open(path)?, |lines| {
+        let is_kept = |line: &&str| line.split(' ').nth(4) != Some("wait");
+        boots.read(&lines.split_inclusive('\n').filter(is_kept).collect::<String>());
+        watch.check(lines.len(), boots.size())
+    })?;
+    boots.finish(import)
+}
+
 pub fn read_text(path: &Path) -> Result<String, Error> {
     let (mut text, mut watch) = (String::new(), memory::Watch::default());
     text::read_lines(open(path)?, |lines| {

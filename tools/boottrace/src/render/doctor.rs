@@ -1,9 +1,13 @@
 //! What the doctor found, and the cure for each lack.
 
 use super::ending::RESERVATION;
+use super::errors::save_failed;
 use super::json;
 use super::next_boot::rebuild_command;
-use crate::system::doctor::{Check, EarlyBoot, Initramfs, Kernel, Module, Reserved, Signature, Status, Units};
+use super::text::counted;
+use crate::system::Failure;
+use crate::system::doctor::{Check, EarlyBoot, Initramfs, Kernel, Module, Reserved, Saving, Signature, Status, Units};
+use crate::system::history::DIRECTORY;
 use crate::system::machine::{BootLoader, Machine};
 use crate::trace::text::harmless;
 use serde::Serialize;
@@ -40,6 +44,7 @@ pub fn row(machine: &Machine, check: &Check) -> Row {
         Check::Units(found) => ("units", units(found)),
         Check::Reserved(found) => ("reserved memory", reserved(found, loader)),
         Check::EarlyBoot(found) => ("early boot", early_boot(found, loader)),
+        Check::Saving(found) => ("saved boots", saving(found)),
     };
     Row { cure, detail, name, status: check.status() }
 }
@@ -215,6 +220,24 @@ fn early_boot(found: &EarlyBoot, loader: Option<BootLoader>) -> Words {
         EarlyBoot::LogMayOverflow => {
             lack("initcall_debug can overflow the kernel log", how_to_add(loader, "log", "log_buf_len=4M"))
         }
+    }
+}
+
+fn saving(found: &Saving) -> Words {
+    let cure = |failure: &Failure| match failure.kind() {
+        _ if failure.is_full_disk() => format!("make room on the file system of {DIRECTORY}, then: boottrace save"),
+        io::ErrorKind::ReadOnlyFilesystem => format!("put {DIRECTORY} on a writable file system, then: boottrace save"),
+        _ => "`boottrace save` tries again, and gives the reason if it fails".to_owned(),
+    };
+    match found {
+        Saving::Works { boots } => fine(format!("{DIRECTORY} has {}", counted(*boots, "boot"))),
+        Saving::Unreadable => lack(format!("could not read {DIRECTORY}"), "run `boottrace doctor` as root"),
+        Saving::Fails(failure) => lack(format!("for this boot, {}", save_failed(*failure)), cure(failure)),
+        Saving::LastFailed(failure) => lack(format!("for the last boot, {}", save_failed(*failure)), cure(failure)),
+        Saving::LastWasReset => lack(
+            "the last boot was reset, or lost power, before it was saved",
+            format!("let a boot that hangs run for a minute, so that it is saved; {RESERVATION} keeps any boot"),
+        ),
     }
 }
 

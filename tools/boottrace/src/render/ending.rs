@@ -31,13 +31,16 @@ fn event(how: &How) -> String {
         How::Reset(when) => format!("a hang or a reset {}", moment(*when)),
         How::ShutdownBegan(_) => "a shutdown".to_owned(),
         How::CaptureStops(when) => format!("the capture stops {}", moment(*when)),
+        How::BootUnfinished(length) => {
+            format!("it was still booting at its last save, {} in, so it was probably reset", duration(*length))
+        }
         How::Unrecorded => "no shutdown was recorded".to_owned(),
     }
 }
 
 /// The words after "it ended in", if it is known to have ended in something.
 pub fn ended_in(how: &How) -> Option<String> {
-    (!matches!(how, How::CaptureStops(_) | How::Unrecorded)).then(|| event(how))
+    (!matches!(how, How::CaptureStops(_) | How::BootUnfinished(_) | How::Unrecorded)).then(|| event(how))
 }
 
 /// The event, with its length.
@@ -52,7 +55,7 @@ pub fn brief(how: &How) -> String {
 /// The same, with how to see more next time.
 fn summary(how: &How) -> String {
     match how {
-        How::ShutdownBegan(_) => format!("{}; {RESERVATION} would keep the rest", brief(how)),
+        How::ShutdownBegan(_) | How::BootUnfinished(_) => format!("{}; {RESERVATION} would keep the rest", brief(how)),
         How::Unrecorded => format!("{}; {RESERVATION} would keep a crash", brief(how)),
         _ => brief(how),
     }
@@ -84,7 +87,7 @@ pub fn json(ending: &Ending) -> Json<'_> {
         How::Panic { .. } => "panic",
         How::EmergencyRestart(_) => "emergency_restart",
         How::Reset(_) => "reset",
-        How::CaptureStops(_) | How::ShutdownBegan(_) | How::Unrecorded => "unknown",
+        How::CaptureStops(_) | How::ShutdownBegan(_) | How::BootUnfinished(_) | How::Unrecorded => "unknown",
     };
     Json { how, summary: summary(&ending.how), in_progress: ending.in_progress.iter().map(stuck::json).collect() }
 }

@@ -1,7 +1,7 @@
 //! The words of every error: one line, with the cause and the cure.
 
 use super::next_boot::rebuild_command;
-use super::text::counted;
+use super::text::{counted, strerror};
 use crate::analysis::{budget, history};
 use crate::trace::text::harmless;
 use crate::{import, system, timeline, trace};
@@ -19,6 +19,11 @@ pub const MORE_MEMORY: &str = "raise the limit on memory, or read a copy on a la
 pub fn message(error: &dyn Error) -> String {
     let causes: Vec<_> = std::iter::successors(Some(error), |&error| error.source()).map(ToString::to_string).collect();
     harmless(&causes.join(": ")).into()
+}
+
+pub(super) fn save_failed(failure: system::Failure) -> String {
+    let reason = Some(failure.0).filter(|&errno| errno != 0).map(|errno| format!(" ({})", strerror(errno)));
+    format!("saving failed{}", reason.unwrap_or_default())
 }
 
 /// A request that cannot be met as it stands.
@@ -141,7 +146,8 @@ impl Display for system::Error {
                 )?;
                 nothing_recovered.iter().try_for_each(|why| write!(out, ", and nothing recovered: {}", why.reason))
             }
-            Self::BootFileGone => write!(out, "the boot's file has gone"),
+            Self::NeverSaved(None) => write!(out, "that boot was reset, or lost power, before it was saved"),
+            Self::NeverSaved(Some(failure)) => write!(out, "that boot was not saved: {}", save_failed(*failure)),
             Self::Refused(cause) => out.write_str(cause),
             Self::NoSuchFunction(text) => write!(out, "{text} matches no function that can be traced"),
             Self::Knob { knob, text, error } => write!(out, "{knob}: {text}: {error}"),

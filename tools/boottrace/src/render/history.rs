@@ -1,18 +1,31 @@
-//! The list of saved boots.
+//! The list of saved boots, and the saves that failed.
 
 use super::json::{self, Array};
 use super::text::duration;
 use super::{ending, errors, identity};
-use crate::analysis::history::Entry;
+use crate::analysis::history::{Entry, Error, Failures};
+use crate::system;
 use crate::trace::milliseconds;
 use serde::Serialize;
 use std::io::{self, Write};
 
 fn ending(entry: &Entry) -> String {
-    match &entry.outline {
+    let ending = match &entry.outline {
         Ok(outline) => outline.ending.as_ref().map_or("running".to_owned(), ending::brief),
+        Err(error @ Error::System(system::Error::NeverSaved(_))) => return errors::message(error),
         Err(error) => errors::message(error),
-    }
+    };
+    entry.failure.into_iter().fold(ending, |ending, failure| format!("{ending}; {}", errors::save_failed(failure)))
+}
+
+/// The notes that a report ends with.
+pub fn failure_notes(Failures { running, earlier }: &Failures) -> impl Iterator<Item = String> {
+    let note = |failure: &Option<_>, boot, effect| {
+        failure.map(|failure| format!("For {boot}, {}, so {effect}.", errors::save_failed(failure)))
+    };
+    let running =
+        note(running, "the running boot", "boots may be missing from the list; `boottrace doctor` has the cure");
+    running.into_iter().chain(note(earlier, "the earlier boot", "the end of its trace is missing"))
 }
 
 pub fn write(out: &mut dyn Write, entries: &[Entry]) -> io::Result<()> {

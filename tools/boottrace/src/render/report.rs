@@ -10,7 +10,7 @@ use crate::analysis::findings::caveats::Caveat;
 use crate::analysis::findings::ending::How;
 use crate::analysis::findings::problems::Problem;
 use crate::analysis::findings::{Evidence, Finding};
-use crate::analysis::history::{self, LastBoot};
+use crate::analysis::history::{self, Failures, LastBoot};
 use crate::analysis::report::{Report, Section};
 use crate::timeline::{Identity, Window};
 use crate::trace::{Phase, milliseconds};
@@ -30,11 +30,12 @@ fn problem(finding: &Finding<Problem>) -> Worded<'_> {
     problem
 }
 
-fn last_boot_note(last: &Last) -> Option<String> {
-    last.as_ref().err().map(|error| format!("Last boot: {}.", errors::message(error)))
+fn history_notes(last: &Last, failures: &Failures) -> impl Iterator<Item = String> {
+    let last = last.as_ref().err().map(|error| format!("Last boot: {}.", errors::message(error)));
+    last.into_iter().chain(super::history::failure_notes(failures))
 }
 
-pub fn write(out: &mut dyn Write, report: &Report, last: &Last) -> io::Result<()> {
+pub fn write(out: &mut dyn Write, report: &Report, last: &Last, failures: &Failures) -> io::Result<()> {
     if let Ok(Some(last)) = last {
         write_last_boot(out, last)?;
     }
@@ -61,7 +62,11 @@ pub fn write(out: &mut dyn Write, report: &Report, last: &Last) -> io::Result<()
             stuck::line(&stall.what.stuck, Some(&place))
         )?;
     }
-    caveats::write(out, report.caveats.iter().map(caveats::sentence).chain(last_boot_note(last)).collect(), false)
+    caveats::write(
+        out,
+        report.caveats.iter().map(caveats::sentence).chain(history_notes(last, failures)).collect(),
+        false,
+    )
 }
 
 fn write_last_boot(out: &mut dyn Write, LastBoot { identity, ending, slowest }: &LastBoot) -> io::Result<()> {
@@ -189,7 +194,7 @@ struct Json<'a> {
     notes: Vec<String>,
 }
 
-pub fn write_json(out: &mut dyn Write, report: &Report, last: &Last) -> io::Result<()> {
+pub fn write_json(out: &mut dyn Write, report: &Report, last: &Last, failures: &Failures) -> io::Result<()> {
     let (mut losses, mut notes) = (Vec::new(), Vec::new());
     for caveat in &report.caveats {
         match &caveat.what {
@@ -197,7 +202,7 @@ pub fn write_json(out: &mut dyn Write, report: &Report, last: &Last) -> io::Resu
             _ => notes.push(caveats::sentence(caveat)),
         }
     }
-    notes.extend(last_boot_note(last));
+    notes.extend(history_notes(last, failures));
     let last_boot = last.iter().flatten().next().map(|last| LastBootJson {
         identity: identity::json(&last.identity),
         ending: ending::json(&last.ending.what),

@@ -18,8 +18,12 @@ pub fn counted(count: usize, noun: &str) -> String {
 
 /// What a negative result from the kernel means.
 pub fn errno(result: i64) -> String {
-    let message = std::io::Error::from_raw_os_error(result.unsigned_abs().min(4096) as i32).to_string();
-    format!("error {result}, {}", message.split(" (os error").next().unwrap_or_default())
+    format!("error {result}, {}", strerror(result.unsigned_abs().min(4096) as i32))
+}
+
+pub fn strerror(errno: i32) -> String {
+    let message = std::io::Error::from_raw_os_error(errno).to_string();
+    message.split(" (os error").next().unwrap_or_default().to_owned()
 }
 
 pub fn signal_name(signal: u64) -> String {

@@ -2,7 +2,8 @@
 
 use super::initramfs::Generator;
 use crate::import;
-use crate::trace::NothingRecovered;
+use crate::trace::{self, NothingRecovered};
+use rustix::io::Errno;
 use std::io;
 use std::path::PathBuf;
 
@@ -26,7 +27,8 @@ pub enum Error {
         saved: usize,
         nothing_recovered: Option<NothingRecovered>,
     },
-    BootFileGone,
+    /// The boot left no trace: because its save failed, or else because it never came to one.
+    NeverSaved(Option<Failure>),
     /// The module refused a write to a knob, and logged this cause.
     Refused(String),
     /// The text of a write that matches no function.
@@ -47,7 +49,44 @@ pub enum Error {
     RebuildFailed(Generator),
 }
 
+/// Why a save failed: the kernel's error number, or 0.
+#[derive(Clone, Copy, PartialEq, Debug)]
+pub struct Failure(pub i32);
+
+impl Failure {
+    pub fn kind(self) -> io::ErrorKind {
+        io::Error::from_raw_os_error(self.0).kind()
+    }
+
+    pub fn is_full_disk(self) -> bool {
+        matches!(self.kind(), io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded)
+    }
+}
+
 impl Error {
+    pub(super) fn failure(&self) -> Failure {
+        match self {
+            Self::At(_, error) => error.failure(),
+            Self::Io(error) | Self::CannotWrite(_, error) | Self::Unreadable(import::Error::Io(error)) => {
+                Failure(error.raw_os_error().unwrap_or_default())
+            }
+            Self::Unreadable(import::Error::TooLargeForMemory { .. }) => Failure(Errno::NOMEM.raw_os_error()),
+            _ => Failure(0),
+        }
+    }
+
+    /// Whether a file could be read, and holds no trace that anything could make sense of.
+    pub(super) fn is_damage(&self) -> bool {
+        use import::Error::{DamagedCompression, Empty, Trace, UnknownFormat};
+        match self {
+            Self::At(_, error) => error.is_damage(),
+            Self::Unreadable(error) => {
+                matches!(error, DamagedCompression | Empty | UnknownFormat | Trace(trace::Error::DamagedSignature))
+            }
+            _ => false,
+        }
+    }
+
     pub fn at(self, path: impl Into<PathBuf>) -> Self {
         Self::At(path.into(), Box::new(self))
     }

@@ -16,6 +16,11 @@ pub fn read_trace(path: &Path, nth: Option<NonZeroIsize>) -> Result<Trace> {
     import::read(path, nth).map_err(|error| Error::from(error).at(path))
 }
 
+/// Enough of a trace to tell how long its boot and its shutdown took, and how it ended.
+pub fn read_outline(path: &Path) -> Result<Trace> {
+    import::read_without_waits(path).map_err(|error| Error::from(error).at(path))
+}
+
 /// Replaces `path` whole or not at all, with a file that only its owner can read.
 /// Something that is not a regular file, such as a terminal or a pipe, is simply written to.
 pub(super) fn replace(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
@@ -50,7 +55,9 @@ fn replace_and_prepare(
             return fill(&File::options().write(true).create(true).truncate(true).mode(0o600).open(path)?);
         }
         let directory = path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(".".as_ref());
-        let file = tempfile::Builder::new().prefix(TEMPORARY).tempfile_in(directory)?;
+        // tempfile's own way of making one hides the error's number.
+        let create = |path: &Path| File::options().write(true).create_new(true).mode(0o600).open(path);
+        let file = tempfile::Builder::new().prefix(TEMPORARY).make_in(directory, create)?;
         prepare(file.as_file());
         fill(file.as_file())?;
         file.as_file().sync_all()?;

@@ -12,9 +12,9 @@ use std::io::{self, BufRead, BufReader};
 use std::path::Path;
 use std::time::SystemTime;
 
-/// This boot's id, as the journal writes it.
-pub fn boot_id() -> Result<String> {
-    let path = "/proc/sys/kernel/random/boot_id";
+/// The running boot's id as the journal writes it, on the machine whose files are under `root`.
+pub(super) fn boot_id(root: &Path) -> Result<String> {
+    let path = &root.join("proc/sys/kernel/random/boot_id");
     Ok(fs::read_to_string(path).map_err(|error| Error::Io(error).at(path))?.trim().replace('-', ""))
 }
 
@@ -29,7 +29,7 @@ fn describe(trace: &mut Trace) -> Result<()> {
     let uptime: f64 =
         fs::read_to_string("/proc/uptime")?.split(' ').next().unwrap_or_default().parse().map_err(io::Error::other)?;
     let now = SystemTime::now().duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
-    trace.set_info(Info::BootId, boot_id()?);
+    trace.set_info(Info::BootId, boot_id("/".as_ref())?);
     trace.set_info(Info::Date, now.as_secs().saturating_sub(uptime as u64));
     trace.set_info(Info::Kernel, fs::read_to_string("/proc/sys/kernel/osrelease")?.trim());
     trace.set_info(Info::CommandLine, redact::command_line(&read_text("/proc/cmdline".as_ref())?));

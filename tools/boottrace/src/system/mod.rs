@@ -15,4 +15,4 @@ pub mod next_boot;
 pub mod redact;
 pub mod tracers;
 
-pub use error::Error;
+pub use error::{Error, Failure};

@@ -17,9 +17,8 @@ pub fn require() -> Result<()> {
     if is_loaded() { Ok(()) } else { Err(Error::NotLoaded) }
 }
 
-pub(super) fn is_shutting_down() -> bool {
-    fs::read_to_string(Path::new(KNOBS).join("phase"))
-        .is_ok_and(|phase| Phase::named(phase.trim()) == Some(Phase::Shutdown))
+pub(super) fn phase() -> Option<Phase> {
+    Phase::named(fs::read_to_string(Path::new(KNOBS).join("phase")).ok()?.trim())
 }
 
 /// Records a marker, after moving on to the phase `entering` if there is one. Returns whether the module is there.

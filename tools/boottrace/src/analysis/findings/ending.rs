@@ -23,6 +23,8 @@ pub enum How {
     CaptureStops(When),
     /// The trace was saved this long into a shutdown, and nothing kept the rest.
     ShutdownBegan(Nanos),
+    /// The trace was saved this long into a boot that had not finished, and never again.
+    BootUnfinished(Nanos),
     Unrecorded,
 }
 
@@ -60,6 +62,7 @@ pub fn find(timeline: &Timeline) -> Finding<Ending> {
         Some(Stage::Panic(message)) => (How::Panic { when, message: message.to_owned() }, Certainty::Recorded),
         _ if timeline.identity.recovered => (How::Reset(when), Certainty::Inferred),
         _ if timeline.identity.source.is_some() => (How::CaptureStops(when), Certainty::Unknown),
+        _ if matches!(when, When::IntoBoot(_)) => (How::BootUnfinished(timeline.now), Certainty::Unknown),
         _ => (length.map_or(How::Unrecorded, How::ShutdownBegan), Certainty::Unknown),
     };
     let in_progress = match how {

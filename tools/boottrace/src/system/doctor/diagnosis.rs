@@ -1,5 +1,6 @@
 //! What each check can find, and how grave that is.
 
+use crate::system::error::Failure;
 use crate::system::initramfs::Generator;
 use crate::trace::NothingRecovered;
 use serde::Serialize;
@@ -22,6 +23,7 @@ pub enum Check {
     Units(Units),
     Reserved(Reserved),
     EarlyBoot(EarlyBoot),
+    Saving(Saving),
 }
 
 pub enum Kernel {
@@ -96,6 +98,14 @@ pub enum EarlyBoot {
     LogMayOverflow,
 }
 
+pub enum Saving {
+    Works { boots: usize },
+    Unreadable,
+    Fails(Failure),
+    LastFailed(Failure),
+    LastWasReset,
+}
+
 impl Check {
     pub fn status(&self) -> Status {
         match self {
@@ -105,12 +115,14 @@ impl Check {
             | Self::Initramfs(Initramfs::Loads { .. })
             | Self::Units(Units::Enabled | Units::OtherInit { marks_end: true })
             | Self::Reserved(Reserved::Asked | Reserved::KeptLastBoot)
+            | Self::Saving(Saving::Works { .. })
             | Self::EarlyBoot(EarlyBoot::Logged | EarlyBoot::TraceEvents) => Status::Ok,
             Self::Kernel(Kernel::LockedDown | Kernel::NoFprobes)
             | Self::Signature(Signature::NoModule)
             | Self::Initramfs(Initramfs::Absent | Initramfs::Unreadable { .. })
             | Self::Units(Units::OtherInit { marks_end: false })
             | Self::Reserved(Reserved::NotAsked | Reserved::KeptNothing { .. })
+            | Self::Saving(Saving::Unreadable | Saving::LastFailed(_) | Saving::LastWasReset)
             | Self::EarlyBoot(_) => Status::Note,
             _ => Status::Failed,
         }

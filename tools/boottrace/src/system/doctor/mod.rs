@@ -3,13 +3,14 @@
 mod diagnosis;
 mod loading;
 mod recording;
+mod saving;
 
-pub use diagnosis::{Check, EarlyBoot, Initramfs, Kernel, Module, Reserved, Signature, Status, Units};
+pub use diagnosis::{Check, EarlyBoot, Initramfs, Kernel, Module, Reserved, Saving, Signature, Status, Units};
 
 use super::machine::Machine;
 
 /// In the order that the cures should be applied.
-pub fn examine(machine: &Machine) -> [Check; 7] {
+pub fn examine(machine: &Machine) -> [Check; 8] {
     [
         Check::Kernel(loading::kernel(machine)),
         Check::Module(loading::module(machine)),
@@ -18,5 +19,6 @@ pub fn examine(machine: &Machine) -> [Check; 7] {
         Check::Units(recording::units(machine)),
         Check::Reserved(recording::reserved_memory(machine)),
         Check::EarlyBoot(recording::early_boot(machine)),
+        Check::Saving(saving::saved_boots(machine)),
     ]
 }

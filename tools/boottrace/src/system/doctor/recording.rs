@@ -6,11 +6,14 @@ use crate::trace::{NothingRecovered, Obstacle, Phase};
 use std::path::Path;
 
 /// Each unit, and the target that starts it.
-const UNITS: [(&str, &str); 6] = [
+const UNITS: [(&str, &str); 9] = [
+    ("boottrace-slow-boot.path", "sysinit.target"),
+    ("boottrace-slow-boot.timer", "sysinit.target"),
     ("boottrace-run.service", "default.target"),
     ("boottrace-save.service", "default.target"),
     ("boottrace-shutdown.socket", "shutdown.target"),
     ("boottrace-shutdown.service", "shutdown.target"),
+    ("boottrace-slow-shutdown.timer", "shutdown.target"),
     ("boottrace-save-services.service", "sysinit.target"),
     ("boottrace-save-final.service", "final.target"),
 ];
