@@ -96,7 +96,7 @@ def test_a_boot_that_hangs_and_one_that_is_reset_are_listed_before_one_to_anothe
         boottrace -b -2 --json >$OUT/hung; boottrace blame --all -b -2 --json >$OUT/blame
         systemctl reboot -ff 2>/dev/null
     """, "--guest=debian", "--boots=3", "--expect=panic", files,
-             append="quiet systemd.unit=multi-user.target systemd.wants=crash.service systemd.wants=boottrace-vm.service")
+             append="quiet systemd.unit=multi-user.target systemd.wants=crash.service")
     refusal = ["boottrace: that boot was reset, or lost power, before it was saved", "2"]
     assert run.lines == ["run", "inactive", "inactive", *refusal, *refusal, "trace", "unsaved", "trace"]
     hung, reset, this = run.json("list")
