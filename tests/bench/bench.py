@@ -3,12 +3,13 @@
 import sys
 
 from analysis import analysis
-from boot import whole_boot
+from boot import appliance, whole_boot
 from gate import gate
 from operations import operations
 from support import Group
 
-GROUPS: dict[str, Group] = {"operations": operations, "boot": whole_boot, "analysis": analysis, "gate": gate}
+GROUPS: dict[str, Group] = {
+    "operations": operations, "boot": whole_boot, "appliance": appliance, "analysis": analysis, "gate": gate}
 
 
 def main() -> int:
