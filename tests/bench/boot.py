@@ -7,19 +7,19 @@ The overlay in meter/ logs that count at each point.
 import json
 import math
 import re
+import shutil
 import tempfile
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from statistics import fmean, stdev
 
-from support import HERE, Row, vm
+from support import HERE, WORK, Row, command, vm
 
 BOOTS = 3
 # The peer: the kernel's own events for what boottrace records, with nothing to save or analyse them.
 RAW_EVENTS = "trace_buf_size=8M trace_event=sched:sched_switch,sched:sched_waking,sched:sched_process_fork," \
     "sched:sched_process_exec,sched:sched_process_exit,initcall:*,module:module_load"
-SIDES = [["--bare"], [], ["--bare", f"--append={RAW_EVENTS}"]]
 SCRIPT = "sleep 3; meter asked; systemctl reboot; sleep 999"
 
 
@@ -49,11 +49,21 @@ def live(guest: str, side: list[str]) -> Life:
                 next((report["unexplained_ms"] / report["ms"] for report in reports), None))
 
 
+def untraced() -> list[str]:
+    """A root in RAM is unpacked as it boots, so it gets ballast for the command, which no boot from a disk reads."""
+    overlay = WORK / "ballast"
+    overlay.mkdir(parents=True, exist_ok=True)
+    shutil.copy(command(), overlay / "ballast")
+    return ["--bare", f"--overlay={overlay}"]
+
+
 class Comparison:
     def __init__(self, guest: str) -> None:
+        plain = untraced()
+        sides = [plain, [], [*plain, f"--append={RAW_EVENTS}"]]
         with ThreadPoolExecutor(2) as pool:
-            lives = list(pool.map(lambda side: live(guest, side), SIDES * BOOTS))
-        self.plain, self.traced, self.raw = (lives[side::len(SIDES)] for side in range(len(SIDES)))
+            lives = list(pool.map(lambda side: live(guest, side), sides * BOOTS))
+        self.plain, self.traced, self.raw = (lives[side::len(sides)] for side in range(len(sides)))
 
     def extra(self, side: list[Life], part: Callable[[Life], float]) -> float:
         return fmean(map(part, side)) - fmean(map(part, self.plain))

@@ -16,7 +16,6 @@ def test_the_appliance_serves_and_its_shutdown_is_traced_from_the_first_stop(vm)
             busybox wget -qO- http://192.0.2.2/ | grep -m1 -o nginx; ip route show default; ls /sys/class/net
         else
             boottrace -b -1 --json >$OUT/report; boottrace blame --all --shutdown -b -1 --json >$OUT/blame
-            systemctl reboot -ff 2>/dev/null
         fi
     """, "--guest=appliance", "--icount", "--boots=2", "--timeout=1200", append="quiet", fixtures=False, quick=False)
     assert run.lines == ["running", "active", "PONG", "42", "nginx", "lan0", "lo", "peer0"]

@@ -94,7 +94,6 @@ def test_a_boot_that_hangs_and_one_that_is_reset_are_listed_before_one_to_anothe
         boottrace -b -1 || echo $?; boottrace save -b -1 || echo $?; ls /var/lib/boottrace | cut -d. -f2
         boottrace --json >$OUT/report; boottrace list --json >$OUT/list; boottrace doctor --json >$OUT/doctor || true
         boottrace -b -2 --json >$OUT/hung; boottrace blame --all -b -2 --json >$OUT/blame
-        systemctl reboot -ff 2>/dev/null
     """, "--guest=debian", "--boots=3", "--expect=panic", files,
              append="quiet systemd.unit=multi-user.target systemd.wants=crash.service")
     refusal = ["boottrace: that boot was reset, or lost power, before it was saved", "2"]
@@ -114,7 +113,7 @@ def test_a_boot_to_a_maintenance_shell_ends_there_and_is_saved(vm, tmp_path, wor
     files = overlay(tmp_path, {"etc/systemd/system/boottrace-vm.service.d/early.conf": "[Unit]\nDefaultDependencies=no\n"})
     run = vm(f"""
         cat phase; systemctl is-active {target}.target sysinit.target || true
-        boottrace --json /var/lib/boottrace/*.trace >$OUT/report; systemctl reboot -ff 2>/dev/null
+        boottrace --json /var/lib/boottrace/*.trace >$OUT/report
     """, "--guest=debian", files, append=f"quiet {word} systemd.wants=boottrace-vm.service")
     assert run.lines == ["run", "active", sysinit] and run.json("report")["boot"]["complete"]
 
@@ -123,7 +122,7 @@ def test_a_boot_to_a_maintenance_shell_ends_there_and_is_saved(vm, tmp_path, wor
 @pytest.mark.debian
 def test_a_shutdown_that_hangs_in_an_unmount_is_on_disk_after_the_reset(vm):
     run = vm("""
-        [ $BOOT = 1 ] || { boottrace blame --all --shutdown -b -1 --json >$OUT/blame; systemctl reboot -ff; }
+        [ $BOOT = 1 ] || { boottrace blame --all --shutdown -b -1 --json >$OUT/blame; exit; }
         modprobe bt_slowfs unmount_ms=600000; mkdir /mnt/slow; mount -t slowfs none /mnt/slow
     """, "--guest=debian", "--boots=2", "--reset-after=60", "--expect=hang", append="quiet")
     assert named(run.json("blame"), "/mnt/slow", kind="unmount")[0]["ms"] > 10_000
@@ -136,6 +135,6 @@ def test_a_shutdown_is_saved_on_a_file_system_that_it_unmounts(vm, tmp_path):
     files = overlay(tmp_path, {"etc/fstab": "/dev/vda / ext4 defaults 0 1\n/srv /var/lib/boottrace none bind\n"})
     run = vm("""
         [ $BOOT = 2 ] || exit 0
-        boottrace blame --all --shutdown -b -1 --json >$OUT/blame; ls /srv | cut -d. -f2; systemctl reboot -ff 2>/dev/null
+        boottrace blame --all --shutdown -b -1 --json >$OUT/blame; ls /srv | cut -d. -f2
     """, "--guest=debian", "--boots=2", files, append="quiet")
     assert run.lines == ["trace", "trace"] and named(run.json("blame"), "sshd", kind="stop")

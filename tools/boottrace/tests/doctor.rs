@@ -128,7 +128,7 @@ fn units_must_be_there_unmasked_and_enabled() {
     let masked = Root::healthy().link("etc/systemd/system/boottrace-save.service", "/dev/null");
     masked.finds("units", Status::Failed, "systemctl unmask boottrace-save.service");
     let disabled = Root::healthy().without(&format!("{UNITS}/shutdown.target.wants"));
-    disabled.finds("units", Status::Failed, "systemctl enable boottrace-shutdown.socket");
+    disabled.finds("units", Status::Failed, "systemctl enable boottrace-shutdown.socket boottrace-shutdown.service");
     let other_init = Root::healthy().without("run/systemd").put("sys/kernel/boottrace/phase", "boot\n");
     other_init.finds("units", Status::Note, "boottrace mark --run");
 }
