@@ -110,7 +110,8 @@ def test_a_boot_that_hangs_and_one_that_is_reset_are_listed_before_one_to_anothe
 @pytest.mark.parametrize("word, target, sysinit", [("single", "rescue", "active"),
                                                    ("rw emergency", "emergency", "inactive")])
 def test_a_boot_to_a_maintenance_shell_ends_there_and_is_saved(vm, tmp_path, word, target, sysinit):
-    files = overlay(tmp_path, {"etc/systemd/system/boottrace-vm.service.d/early.conf": "[Unit]\nDefaultDependencies=no\n"})
+    files = overlay(tmp_path, {
+        "etc/systemd/system/boottrace-vm.service.d/early.conf": "[Unit]\nDefaultDependencies=no\n"})
     run = vm(f"""
         cat phase; systemctl is-active {target}.target sysinit.target || true
         boottrace --json /var/lib/boottrace/*.trace >$OUT/report
