@@ -41,6 +41,7 @@ def live(guest: str, side: list[str]) -> Life:
            f"--overlay={HERE}/meter", f"--console={file.name}", *side, SCRIPT)
         console = file.read()
     meter = {name: int(count) / 1e6 for name, count in re.findall(r"\] meter (\w+) (\d+)", console)}
+    # No program can read the meter after the last one, so the kernel's part is timed, waits included.
     last, restart = (1000 * float(re.findall(rf"\[ *([\d.]+)\] {line}", console)[0])
                      for line in ("meter last", "reboot: machine restart"))
     reports = [json.loads(report)["shutdown"] for report in re.findall(r"report (\{.*\})", console)]
