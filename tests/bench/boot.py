@@ -1,7 +1,7 @@
 """The cost of tracing a whole boot and a whole shutdown, against the same image with none of boottrace in it.
 
-It counts the instructions that ran and not the time that passed, since the waits in a boot are partly random.
-The overlay in meter/ logs that count at each point.
+The minimal guest's boot is timed, since that repeats to about 10 ms. Elsewhere the waits are partly random, so
+idle time is taken out, which the kernel gives in steps of 10 ms. The overlay in meter/ logs both at each point.
 """
 
 import json
@@ -20,6 +20,8 @@ BOOTS = 3
 # The peer: the kernel's own events for what boottrace records, with nothing to save or analyse them.
 RAW_EVENTS = "trace_buf_size=8M trace_event=sched:sched_switch,sched:sched_waking,sched:sched_process_fork," \
     "sched:sched_process_exec,sched:sched_process_exit,initcall:*,module:module_load"
+# How many workers udev starts would otherwise differ from one boot to the next.
+STEADY = "quiet nokaslr norandmaps udev.children_max=1"
 SCRIPT = "sleep 3; meter asked; systemctl reboot; sleep 999"
 
 
@@ -27,7 +29,7 @@ SCRIPT = "sleep 3; meter asked; systemctl reboot; sleep 999"
 class Life:
     """One boot and its shutdown, in millions of instructions."""
 
-    to_target: float
+    boot_with_waits: float
     boot: float
     after_boot: float
     shutdown: float
@@ -37,16 +39,16 @@ class Life:
 
 def live(guest: str, side: list[str]) -> Life:
     with tempfile.NamedTemporaryFile("r", errors="replace") as file:
-        vm(f"--guest={guest}", "--diskless", "--icount", "--append=quiet nokaslr norandmaps", "--timeout=1200",
+        vm(f"--guest={guest}", "--diskless", "--icount", f"--append={STEADY}", "--timeout=1200",
            f"--overlay={HERE}/meter", f"--console={file.name}", *side, SCRIPT)
         console = file.read()
-    meter = {name: int(count) / 1e6 for name, count in re.findall(r"\] meter (\w+) (\d+)", console)}
-    # No program can read the meter after the last one, so the kernel's part is timed, waits included.
-    last, restart = (1000 * float(re.findall(rf"\[ *([\d.]+)\] {line}", console)[0])
-                     for line in ("meter last", "reboot: machine restart"))
+    readings = re.findall(r"\[ *([\d.]+)\] meter (\w+) ([\d.]+)", console)
+    time = {name: 1000 * float(at) for at, name, _ in readings}
+    busy = {name: time[name] - 1000 * float(idle) for _, name, idle in readings}
+    # After the last program nothing can read the meter, so the kernel's part is timed, waits included.
+    kernel = 1000 * float(re.findall(r"\[ *([\d.]+)\] reboot: machine restart", console)[0]) - time["last"]
     reports = [json.loads(report)["shutdown"] for report in re.findall(r"report (\{.*\})", console)]
-    return Life(meter["up"], meter["settled"], meter["asked"] - meter["settled"],
-                meter["down"] - meter["asked"] + restart - last,
+    return Life(time["up"], busy["up"], busy["asked"] - busy["up"], busy["down"] - busy["asked"] + kernel,
                 next((report["unexplained_ms"] / report["ms"] for report in reports), None))
 
 
@@ -69,30 +71,28 @@ class Comparison:
     def extra(self, side: list[Life], part: Callable[[Life], float]) -> float:
         return fmean(map(part, side)) - fmean(map(part, self.plain))
 
-    def row(self, name: str, part: Callable[[Life], float], whole: float, limit: float, more: str) -> Row:
+    def row(self, name: str, part: Callable[[Life], float], limit: float, more: str) -> Row:
         error = math.hypot(*(stdev(map(part, side)) for side in (self.plain, self.traced))) / math.sqrt(BOOTS)
-        extra = self.extra(self.traced, part)
+        extra, whole = self.extra(self.traced, part), fmean(map(part, self.plain))
         return Row(name, f"{extra:+.0f} million instructions (standard error {error:.0f}) on {whole:,.0f}; "
                    f"raw trace events {100 * self.extra(self.raw, part) / whole:+.2f}%; {more}",
                    100 * extra / whole, limit, "%")
 
-    def boot(self, name: str, limit: float) -> Row:
-        """The cost up to when udev has settled, as a share of the shorter time up to the default target."""
+    def boot(self, name: str, part: Callable[[Life], float], limit: float) -> Row:
         later = self.extra(self.traced, lambda life: life.after_boot)
-        return self.row(name, lambda life: life.boot, fmean(life.to_target for life in self.plain), limit,
-                        f"after the boot, ending it and saving it take {later:.0f} million")
+        return self.row(name, part, limit, f"after the boot, ending it and saving it take {later:.0f} million")
 
     def shutdown(self, name: str, limit: float) -> Row:
         unexplained = max(life.unexplained for life in self.traced if life.unexplained is not None)
-        return self.row(name, lambda life: life.shutdown, fmean(life.shutdown for life in self.plain), limit,
+        return self.row(name, lambda life: life.shutdown, limit,
                         f"at most {unexplained:.1%} of its critical path is unexplained")
 
 
 def whole_boot() -> Iterator[Row]:
-    yield Comparison("debian").boot("a whole boot of the minimal guest", 0.5)
+    yield Comparison("debian").boot("a whole boot of the minimal guest", lambda life: life.boot_with_waits, 0.5)
 
 
 def appliance() -> Iterator[Row]:
     comparison = Comparison("appliance")
-    yield comparison.boot("a whole boot of the appliance", 0.3)
+    yield comparison.boot("a whole boot of the appliance", lambda life: life.boot, 0.3)
     yield comparison.shutdown("a whole shutdown of the appliance", 3)
