@@ -178,11 +178,6 @@ impl<M: Deref<Target = [Word]>> Table<M> {
         self.capacity.value.into()
     }
 
-    /// Whether the next push would be refused.
-    pub(crate) fn is_full(&self) -> bool {
-        self.when_full == WhenFull::KeepOldest && self.next.get().saturating_sub(self.first.get()) >= self.capacity()
-    }
-
     /// The pushes that a full table has refused since it was last cleared.
     pub(crate) fn refused(&self) -> u64 {
         self.refused.get()

@@ -27,7 +27,7 @@ pub(crate) struct Limits {
     slowest: usize,
 }
 
-pub(crate) const ORDERLY: Limits = Limits { rows: usize::MAX, slowest: 5 };
+pub(crate) const ORDERLY: Limits = Limits { rows: usize::MAX, slowest: slowest::COUNT_MAX };
 /// At most 20 lines in all leave a panic's backtrace on the screen and in pstore.
 pub(crate) const EMERGENCY: Limits = Limits { rows: 7, slowest: 3 };
 pub(crate) const EMERGENCY_WITH_KTRACE: Limits = Limits { rows: 3, slowest: 2 };
@@ -154,7 +154,7 @@ impl Progress {
     fn next_event<'a>(&mut self, recorder: &Recorder, reach: Reach, copy: &'a mut [u8]) -> Option<Stored<'a>> {
         let mut earliest = None;
         for (&id, cursor) in TABLES.iter().zip(&mut self.cursors) {
-            let tickets = recorder.with_table(id, |table| table.tickets())?;
+            let tickets = recorder.with_table(id, |table| table.tickets()).unwrap_or_default();
             *cursor = tickets.start.max(*cursor);
             while *cursor < tickets.end {
                 let mut time = [0; 8];

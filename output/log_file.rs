@@ -5,7 +5,7 @@
 use super::log::{self, Clock, Losses};
 use crate::sources::set::Sources;
 use crate::store::{phase::Phase, recorder::Recorder, snapshot::Snapshot, tables::TableId};
-use crate::sys::memory::Text;
+use crate::sys::{cpu, memory::Text};
 use core::fmt::{self, Write};
 use kernel::prelude::*;
 
@@ -31,6 +31,7 @@ fn write_table(out: &mut Text, snapshot: &Snapshot, phase: Phase, missed: u64) -
     writeln!(out, "\n\n{}", log::HEADER)?;
     let mut clock = Clock::default();
     for (_, event) in snapshot.events(0).filter(|&(of, _)| of == phase) {
+        cpu::yield_now();
         writeln!(out, "{}", clock.row(*event))?;
     }
     writeln!(out, "{clock}")?;

@@ -11,7 +11,7 @@ use kernel::prelude::*;
 pub(crate) fn text(recorder: &Recorder, sources: &Sources) -> Result<Text> {
     let tables = recorder.usage()?;
     Text::written_by(|out| {
-        for Usage { id, size, tally } in tables {
+        for Usage { id, size, tally, .. } in tables {
             let counts = [
                 ("used", tally.used),
                 ("size", size),

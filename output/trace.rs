@@ -3,12 +3,12 @@
 //! `events`, `after_boot` and `previous`: this boot and the last one, as traces.
 
 use super::trace_line::{EventLine, TableLine, FORMAT_LINE};
-use crate::record::text::Quotable;
+use crate::record::text::{Quotable, Sink};
 use crate::sources::set::Sources;
 use crate::store::snapshot::{Snapshot, Usage};
 use crate::store::{recorder::Recorder, reserved::recovery::Recovered};
 use crate::sys::document::{Document, Pieces};
-use crate::sys::{here, memory::Text, system};
+use crate::sys::{cpu, here, memory::Text, system};
 use core::fmt::{self, Write};
 use kernel::prelude::*;
 
@@ -58,8 +58,8 @@ pub(crate) fn previous(recorder: &Recorder) -> Result<Document> {
 fn document(snapshot: Snapshot, write_head: impl FnOnce(&mut Text) -> fmt::Result) -> Result<Document> {
     let head = Text::written_by(|out| {
         write_head(out)?;
-        snapshot.tables.iter().try_for_each(|&Usage { id, size, tally }| {
-            writeln!(out, "{}", TableLine { name: id.plan().label, size, tally })
+        snapshot.tables.iter().try_for_each(|&Usage { id, size, tally, gap }| {
+            writeln!(out, "{}", TableLine { name: id.plan().label, size, tally, gap })
         })
     })?;
     Document::new(Trace { head, snapshot })
@@ -70,17 +70,26 @@ struct Trace {
     snapshot: Snapshot,
 }
 
+impl Sink for Text {
+    #[inline(always)]
+    fn put(&mut self, text: &[u8]) -> fmt::Result {
+        self.push(text).map_err(|_| fmt::Error)
+    }
+}
+
 impl Pieces for Trace {
     fn write(&self, index: usize, out: &mut Text) -> Result<bool> {
         let first = index.saturating_mul(LINES_IN_A_PIECE);
         let Some(left) = self.snapshot.len().checked_sub(first) else {
             return Ok(false);
         };
+        cpu::yield_now();
         if index == 0 {
             out.push(&self.head)?;
         }
         for (phase, event) in self.snapshot.events(first).take(LINES_IN_A_PIECE) {
-            writeln!(out, "{}", EventLine { phase: phase.label(), event: *event }).map_err(|_| ENOMEM)?;
+            EventLine { phase: phase.label(), event: *event }.write(out).map_err(|_| ENOMEM)?;
+            out.push(b"\n")?;
         }
         if left < LINES_IN_A_PIECE {
             out.push(b"end\n")?;

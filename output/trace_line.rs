@@ -3,8 +3,10 @@
 //! The lines of `/proc/boottrace/events`. Documentation/trace-format.rst describes them.
 
 use crate::record::event::{Event, Outcome};
+use crate::record::field::Written;
 use crate::record::schema::{Role, USAGE};
-use crate::record::text::Quotable;
+use crate::record::text::{write_quotable, Sink};
+use crate::store::losses::Gap;
 use crate::table::Tally;
 use core::fmt::{self, Display};
 
@@ -17,30 +19,62 @@ pub(crate) struct EventLine<'a> {
     pub(crate) event: Event<'a>,
 }
 
-impl Display for EventLine<'_> {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+impl EventLine<'_> {
+    /// `core::fmt` would take three times as long, and a shutdown waits for this.
+    pub(crate) fn write(&self, out: &mut impl Sink) -> fmt::Result {
         let Self { phase, event } = self;
         let (origin, schema) = (event.origin, event.kind.schema());
-        write!(out, "{} {phase} {} {} {}", origin.time, origin.cpu, origin.tid, schema.label)?;
-        if !schema.name.is_empty() {
-            write!(out, " {}=\"{}\"", schema.name, Quotable(event.parts.name))?;
+        write_value(out, Written::Unsigned(origin.time))?;
+        let (cpu, tid) = (Written::Unsigned(origin.cpu.into()), Written::Unsigned(origin.tid.into()));
+        for value in [Written::Word(phase), cpu, tid, Written::Word(schema.label)] {
+            out.put(b" ")?;
+            write_value(out, value)?;
         }
-        if !schema.text.is_empty() {
-            write!(out, " {}=\"{}{}\"", schema.text, Quotable(event.parts.text), event.ellipsis())?;
+        for (label, text, ellipsis) in [(schema.name, event.parts.name, ""), (schema.text, event.parts.text, event.ellipsis())] {
+            if !label.is_empty() {
+                write_field(out, label, Written::Word("\""))?;
+                write_quotable(out, text)?;
+                out.put(ellipsis.as_bytes())?;
+                out.put(b"\"")?;
+            }
         }
         match (schema.role, event.outcome()) {
             (Role::Fact, _) => {}
             (Role::Row, _) => {
-                USAGE.iter().zip(event.usage()).try_for_each(|(label, value)| write!(out, " {label}={value}"))?
+                USAGE.iter().zip(event.usage()).try_for_each(|(label, value)| write_field(out, label, Written::Unsigned(value)))?
             }
-            (Role::Span(_), Outcome { ns, result: Some(result) }) => write!(out, " ns={ns} result={result}")?,
-            (Role::Span(_), Outcome { ns, result: None }) => write!(out, " ns={ns} unfinished=1 result=0")?,
+            (Role::Span(_), Outcome { ns, result }) => {
+                write_field(out, "ns", Written::Unsigned(ns))?;
+                out.put(if result.is_none() { b" unfinished=1" } else { b"" })?;
+                write_field(out, "result", Written::Signed(result.unwrap_or(0)))?;
+            }
         }
-        schema.fields.iter().try_for_each(|field| {
-            write!(out, " {}=", field.label)?;
-            (field.show)(field.get(&event.parts.numbers), out)
-        })
+        schema.fields.iter().try_for_each(|field| write_field(out, field.label, (field.written)(field.get(&event.parts.numbers))))
     }
+}
+
+#[inline(never)]
+fn write_field(out: &mut impl Sink, label: &str, value: Written) -> fmt::Result {
+    out.put(b" ")?;
+    out.put(label.as_bytes())?;
+    out.put(b"=")?;
+    write_value(out, value)
+}
+
+#[inline(never)]
+fn write_value(out: &mut impl Sink, value: Written) -> fmt::Result {
+    let mut rest = match value {
+        Written::Word(word) => return out.put(word.as_bytes()),
+        Written::Unsigned(number) => number,
+        Written::Signed(number @ 0..) => number.unsigned_abs(),
+        Written::Signed(number) => out.put(b"-").map(|()| number.unsigned_abs())?,
+    };
+    let mut digits = [0; 20];
+    let first = digits.iter_mut().rposition(|digit| {
+        (*digit, rest) = (b'0' + (rest % 10) as u8, rest / 10);
+        rest == 0
+    });
+    out.put(first.and_then(|first| digits.get(first..)).unwrap_or_default())
 }
 
 /// The line that says how full a table was, without its end.
@@ -48,11 +82,13 @@ pub(crate) struct TableLine {
     pub(crate) name: &'static str,
     pub(crate) size: u64,
     pub(crate) tally: Tally,
+    pub(crate) gap: Option<Gap>,
 }
 
 impl Display for TableLine {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { name, size, tally: Tally { used, dropped, overwritten, .. } } = self;
-        write!(out, "table name={name} used={used} size={size} dropped={dropped} overwritten={overwritten}")
+        let Self { name, size, tally: Tally { used, dropped, overwritten, .. }, gap } = self;
+        write!(out, "table name={name} used={used} size={size} dropped={dropped} overwritten={overwritten}")?;
+        gap.map_or(Ok(()), |Gap { under_ns, from, to }| write!(out, " lost_under_ns={under_ns} lost_from={from} lost_to={to}"))
     }
 }

@@ -2,8 +2,7 @@
 
 //! What ended a wait.
 
-use super::field::Value;
-use core::fmt::{self, Formatter};
+use super::field::{Value, Written};
 
 macro_rules! causes {
     ($($(#[$doc:meta])* $cause:ident = $label:literal,)*) => {
@@ -51,8 +50,8 @@ impl Value for Cause {
         Self::ALL.get(bits as usize).copied().unwrap_or(Self::Unknown)
     }
 
-    fn show(bits: u64, out: &mut Formatter<'_>) -> fmt::Result {
-        out.write_str(Self::from_bits(bits).label())
+    fn written(bits: u64) -> Written {
+        Written::Word(Self::from_bits(bits).label())
     }
 }
 

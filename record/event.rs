@@ -194,6 +194,15 @@ impl Record for Event<'_> {
 /// Its kind is given again, since the compiler makes much shorter code where that is a constant.
 pub(crate) struct Inlined<'a>(pub(crate) &'a Event<'a>, pub(crate) Kind);
 
+impl Inlined<'_> {
+    /// The words that hold all of it.
+    #[inline(always)]
+    pub(crate) fn words(&self) -> usize {
+        let Self(Event { parts, .. }, kind) = *self;
+        words(kind.schema().words, parts.name.len().min(NAME_MAX), parts.text.len().min(TEXT_MAX))
+    }
+}
+
 impl Record for Inlined<'_> {
     #[inline(always)]
     fn encode(&self, slot: &mut SlotWriter<'_>) {

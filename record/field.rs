@@ -2,11 +2,17 @@
 
 //! The numbers of a record: their types, and how they are packed into words.
 
-use core::fmt::{self, Display, Formatter};
-
 /// No kind has more words of numbers.
 pub(crate) const NUMBERS_MAX: usize = 6;
 pub(crate) type Numbers = [u64; NUMBERS_MAX];
+
+/// A value as a trace has it.
+#[derive(Clone, Copy)]
+pub(crate) enum Written {
+    Unsigned(u64),
+    Signed(i64),
+    Word(&'static str),
+}
 
 /// A type that a field can have.
 pub(crate) trait Value: Copy {
@@ -16,14 +22,13 @@ pub(crate) trait Value: Copy {
     fn to_bits(self) -> u64;
     fn from_bits(bits: u64) -> Self;
 
-    /// Writes it as a trace has it.
-    fn show(bits: u64, out: &mut Formatter<'_>) -> fmt::Result {
-        bits.fmt(out)
+    fn written(bits: u64) -> Written {
+        Written::Unsigned(bits)
     }
 }
 
 macro_rules! integers {
-    ($($type:ty),*) => {$(
+    ($($type:ty: $written:ident),*) => {$(
         impl Value for $type {
             const BITS: u32 = <$type>::BITS;
 
@@ -37,14 +42,14 @@ macro_rules! integers {
                 bits as Self
             }
 
-            fn show(bits: u64, out: &mut Formatter<'_>) -> fmt::Result {
-                Self::from_bits(bits).fmt(out)
+            fn written(bits: u64) -> Written {
+                Written::$written(Self::from_bits(bits).into())
             }
         }
     )*};
 }
 
-integers!(u32, u64, i64);
+integers!(u32: Unsigned, u64: Unsigned, i64: Signed);
 
 impl Value for bool {
     const BITS: u32 = 1;
@@ -66,14 +71,14 @@ pub(crate) struct Field {
     pub(crate) bits: u32,
     word: usize,
     shift: u32,
-    pub(crate) show: fn(u64, &mut Formatter<'_>) -> fmt::Result,
+    pub(crate) written: fn(u64) -> Written,
 }
 
 impl Field {
     /// A field that has no place yet; see [`lay_out`].
     pub(crate) const fn new<T: Value>(label: &'static str, bits: u32) -> Self {
         assert!(bits >= 1 && bits <= T::BITS, "a field is wider than its type");
-        Self { label, bits, word: 0, shift: 0, show: T::show }
+        Self { label, bits, word: 0, shift: 0, written: T::written }
     }
 
     #[inline(always)]

@@ -6,11 +6,10 @@
 
 use super::cause::Cause;
 use super::declare::kinds;
-use super::field::{lay_out, Field, Numbers, Value, NUMBERS_MAX};
+use super::field::{lay_out, Field, Numbers, Value, Written, NUMBERS_MAX};
 use super::schema::Role::{Fact, Row, Span};
 use super::schema::Stalls::{Always, InShutdown, Never};
 use super::schema::{Describe, Group, Role, Schema};
-use core::fmt::{self, Formatter};
 
 kinds! {
     tid;
@@ -31,8 +30,9 @@ kinds! {
         says("module {module} failed to load");
     /// A step of the kernel's own part of a shutdown.
     Stage<'a> = "stage", Row, in Stages, (name: process, text: text) {} says("{text}");
-    /// A source was removed early, because its table was full.
-    GaveUp<'a> = "gave_up", Row, in Milestones, (name: process, text: source) {} says("no room for more {source}");
+    /// No init ended the boot in time.
+    BootTimeout<'a> = "boot_timeout", Row, in Milestones, (name: process, text: seconds) {}
+        says("no runtrace after {seconds} s: boot hooks removed");
 
     /// A change of phase, in the thread that made it. In reserved memory it is also a sign of life.
     PhaseChange<'a> = "phase", Fact, in Stalls, (text: name)
@@ -137,7 +137,7 @@ impl Value for Kind {
         Self::from_number(bits).unwrap_or(Self::Marker)
     }
 
-    fn show(bits: u64, out: &mut Formatter<'_>) -> fmt::Result {
-        out.write_str(Self::from_number(bits).map_or("unknown", |kind| kind.schema().label))
+    fn written(bits: u64) -> Written {
+        Written::Word(Self::from_number(bits).map_or("unknown", |kind| kind.schema().label))
     }
 }

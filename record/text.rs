@@ -44,6 +44,20 @@ impl Display for Quotable<'_> {
     }
 }
 
+/// Takes UTF-8 that nobody needs to check.
+pub(crate) trait Sink: Write {
+    fn put(&mut self, text: &[u8]) -> fmt::Result;
+}
+
+/// [`Quotable`], and quick where there is nothing to escape.
+pub(crate) fn write_quotable(out: &mut impl Sink, text: &[u8]) -> fmt::Result {
+    if text.iter().all(|&byte| matches!(byte, b' '..=b'~') && byte != b'"' && byte != b'\\') {
+        out.put(text)
+    } else {
+        write!(out, "{}", Quotable(text))
+    }
+}
+
 /// A record's string, as the words of its kind show it.
 #[derive(Clone, Copy)]
 pub(crate) struct Shown<'a> {

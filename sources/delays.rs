@@ -2,13 +2,13 @@
 
 //! What holds a booting thread up inside the kernel: mounts, async barriers and fixed sleeps.
 
-use super::source::{Arming, Miss, NotArmed, Period, Plan, Source};
+use super::source::{Arming, NotArmed, Period, Plan, Source};
 use super::symbols;
 use crate::record::event::Event;
 use crate::record::kind::{self, Fields, Kind};
 use crate::store::recorder::{tracing_kernel, Recorder};
-use crate::store::{phase::Phase, tables::TableId};
-use crate::sys::fprobe::{FunctionHooks, Hook, OnReturn};
+use crate::store::phase::Phase;
+use crate::sys::fprobe::{Hook, OnReturn};
 use crate::sys::functions::{self, MountAction};
 use crate::sys::object::{MountPoint, NewMount};
 use crate::sys::{here, origin::Origin};
@@ -17,13 +17,11 @@ use kernel::{prelude::*, sync::Arc};
 /// Drivers poll with many shorter sleeps. Those still show as waits for a timer.
 const SLEEP_MIN_NS: u64 = 1_000_000;
 
-pub(super) struct Delays(FunctionHooks<Handler>);
+pub(super) struct Delays;
 
 impl Source for Delays {
     fn plan() -> Plan {
         Plan {
-            needs: &[TableId::BootKernel],
-            what: "mounts and sleeps",
             spans: &[Kind::Mount, Kind::Barrier],
             ..Plan::during("delays", &[Period::Boot])
         }
@@ -40,11 +38,7 @@ impl Source for Delays {
             Hook::named(c"msleep_interruptible", Handler::sleep),
             Hook::named(c"usleep_range_state", Handler::sleep),
         ];
-        arming.functions(Handler(arming.recorder.clone()), hooks).map(Self)
-    }
-
-    fn missed(&self) -> Option<(Miss, u64)> {
-        Some((Miss::FunctionHooks, self.0.missed()))
+        arming.functions(Handler(arming.recorder.clone()), hooks).map(|()| Self)
     }
 }
 

@@ -4,10 +4,10 @@
 //!
 //! The hooks are on the mutex functions, so they are armed only once user space has called reboot(2).
 
-use super::source::{Arming, Miss, NotArmed, Period, Plan, Source};
+use super::source::{Arming, NotArmed, Period, Plan, Source};
 use crate::record::kind::{self, Kind};
 use crate::store::recorder::Recorder;
-use crate::sys::fprobe::{FunctionHooks, OnReturn};
+use crate::sys::fprobe::OnReturn;
 use crate::sys::{functions, object::Device};
 use core::convert::Infallible;
 use kernel::sync::Arc;
@@ -15,7 +15,7 @@ use kernel::sync::Arc;
 /// A parent's lock is taken for each of its children. That is worth a record only if it had to wait.
 const PARENT_MIN_NS: u64 = 10_000_000;
 
-pub(super) struct Devices(FunctionHooks<Handler>);
+pub(super) struct Devices;
 
 impl Source for Devices {
     fn plan() -> Plan {
@@ -24,11 +24,7 @@ impl Source for Devices {
 
     fn arm(arming: &mut Arming<'_>) -> Result<Self, NotArmed> {
         let hooks = [functions::device_lock(), functions::device_unlock()];
-        arming.functions(Handler(arming.recorder.clone()), hooks).map(Self)
-    }
-
-    fn missed(&self) -> Option<(Miss, u64)> {
-        Some((Miss::FunctionHooks, self.0.missed()))
+        arming.functions(Handler(arming.recorder.clone()), hooks).map(|()| Self)
     }
 }
 

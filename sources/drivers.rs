@@ -2,11 +2,11 @@
 
 //! Module loads, initcalls, device probes and firmware requests.
 
-use super::source::{Arming, Miss, NotArmed, Period, Plan, Source};
+use super::source::{Arming, NotArmed, Period, Plan, Source};
 use crate::record::event::Event;
 use crate::record::kind::{self, Kind};
-use crate::store::{recorder::Recorder, tables::TableId};
-use crate::sys::fprobe::{FunctionHooks, OnReturn};
+use crate::store::recorder::Recorder;
+use crate::sys::fprobe::OnReturn;
 use crate::sys::module::{Change, Module, ModuleNotifier, ModuleWatcher};
 use crate::sys::object::{Device, Driver, Format};
 use crate::sys::symbol::{Symbol, SymbolBuffer};
@@ -15,7 +15,6 @@ use crate::sys::{functions, here};
 use kernel::{prelude::*, sync::Arc};
 
 pub(super) struct Drivers {
-    functions: Option<FunctionHooks<Handler>>,
     _initcalls: Tracepoints<Handler>,
     _modules: ModuleNotifier<Handler>,
 }
@@ -23,8 +22,6 @@ pub(super) struct Drivers {
 impl Source for Drivers {
     fn plan() -> Plan {
         Plan {
-            needs: &[TableId::BootKernel],
-            what: "modules and probes",
             spans: &[Kind::Module, Kind::Initcall, Kind::Probe, Kind::Firmware],
             ..Plan::during("drivers", &[Period::Boot, Period::Settling])
         }
@@ -34,15 +31,10 @@ impl Source for Drivers {
         let hooks = [functions::really_probe(), functions::deferred_probe_reason(), functions::request_firmware()];
         let points = [tracepoint::initcall_finish(), tracepoint::initcall_start()];
         let handler = Arc::new(Handler(arming.recorder.clone()), GFP_KERNEL)?;
-        Ok(Self {
-            functions: arming.functions(Handler(arming.recorder.clone()), hooks).ok(),
-            _initcalls: arming.tracepoints(handler.clone(), &points),
-            _modules: ModuleNotifier::new(handler)?,
-        })
-    }
-
-    fn missed(&self) -> Option<(Miss, u64)> {
-        self.functions.as_ref().map(|functions| (Miss::FunctionHooks, functions.missed()))
+        let armed = Self { _initcalls: arming.tracepoints(handler.clone(), &points), _modules: ModuleNotifier::new(handler)? };
+        // The rest is worth having without these, which are then listed as skipped.
+        let _ = arming.functions(Handler(arming.recorder.clone()), hooks);
+        Ok(armed)
     }
 }
 

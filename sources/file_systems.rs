@@ -2,12 +2,12 @@
 
 //! Each file system's sync, unmount and read-only remount during a shutdown.
 
-use super::source::{Arming, Miss, NotArmed, Period, Plan, Source};
+use super::source::{Arming, NotArmed, Period, Plan, Source};
 use crate::record::event::{self, Event, Stored, RECORD_MAX};
 use crate::record::kind::{self, Fields, Kind};
 use crate::store::phase::Phase;
 use crate::store::recorder::{Recorder, Table};
-use crate::sys::fprobe::{FunctionHooks, Hook, OnReturn};
+use crate::sys::fprobe::{Hook, OnReturn};
 use crate::sys::functions::{self, MountAction};
 use crate::sys::object::{MountPoint, Remount, SuperBlock};
 use crate::sys::{here, memory::Words};
@@ -26,7 +26,7 @@ const SYNC: &CStr = match () {
     () => c"ksys_sync",
 };
 
-pub(super) struct FileSystems(FunctionHooks<Handler>);
+pub(super) struct FileSystems;
 
 impl Source for FileSystems {
     fn plan() -> Plan {
@@ -51,11 +51,7 @@ impl Source for FileSystems {
             functions::sync_fs(),
             Hook::named(c"wait_for_device_probe", Handler::barrier),
         ];
-        arming.functions(Handler { recorder: arming.recorder.clone(), mount_points }, hooks).map(Self)
-    }
-
-    fn missed(&self) -> Option<(Miss, u64)> {
-        Some((Miss::FunctionHooks, self.0.missed()))
+        arming.functions(Handler { recorder: arming.recorder.clone(), mount_points }, hooks).map(|()| Self)
     }
 }
 

@@ -267,6 +267,7 @@ impl Probes {
     }
 
     fn new_probe(&self, symbol: fmt::Arguments<'_>, label: &[u8]) -> Result<Probe> {
+        self.recorder.make_room_for_calls()?;
         let function =
             Function { recorder: self.recorder.clone(), symbol: Line::formatted(symbol), label: Label::new(label) };
         Ok(Probe { function: Arc::new(function, GFP_KERNEL)?, state: State::Waiting, missed_before: 0 })

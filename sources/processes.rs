@@ -5,23 +5,20 @@
 use super::source::{Arming, NotArmed, Period, Plan, Source};
 use crate::record::kind::{self, Fields};
 use crate::record::{event::Event, text::prefix};
-use crate::store::{phase::Phase, recorder::Recorder, tables::TableId};
+use crate::store::{phase::Phase, recorder::Recorder};
 use crate::sys::task::{self, Task};
 use crate::sys::tracepoint::{self as point, OnCgroupMove, OnExec, OnExit, OnFork, OnRename, Tracepoints};
 use crate::sys::{here, origin::Origin};
 use kernel::{prelude::*, sync::Arc};
 
-/// The bytes of text that the small records have room for.
+/// The bytes of text that the small records in reserved memory have room for.
 const SHORT: usize = 32;
 
 pub(super) struct Processes(Tracepoints<Handler>);
 
 impl Source for Processes {
     fn plan() -> Plan {
-        Plan {
-            needs: &[TableId::BootTasks, TableId::BootPrograms],
-            ..Plan::during("processes", &[Period::Boot, Period::Shutdown, Period::Reboot])
-        }
+        Plan::during("processes", &[Period::Boot, Period::Shutdown, Period::Reboot])
     }
 
     fn arm(arming: &mut Arming<'_>) -> Result<Self, NotArmed> {
@@ -73,6 +70,7 @@ impl OnFork for Handler {
     fn fork(&self, parent: Task<'_>, child: Task<'_>) {
         let (comm, kernel) = (&child.comm(), child.is_kernel_thread());
         self.record(child, false, kind::Fork { comm, pid: child.pid(), parent: parent.tid(), kernel });
+        self.0.watch_crowd();
         // systemd starts a service's processes straight in their cgroup.
         if !child.shares_cgroup_with(parent) {
             self.moved(child);

@@ -4,12 +4,14 @@
 
 use super::{probes::Probes, skipped::Skipped};
 use crate::record::kind::Kind;
-use crate::store::{recorder::Recorder, tables::TableId};
-use crate::sys::fprobe::{FunctionHooks, Hook, Lookups, OnReturn};
+use crate::store::recorder::Recorder;
+use crate::sys::fprobe::{Batch, Hook, OnReturn};
+use crate::sys::lookup::Lookups;
 use crate::sys::tracepoint::{Point, Tracepoints};
 use kernel::{alloc::AllocError, prelude::*, sync::Arc};
 
-/// A source's hooks while they are in place. Dropping it removes them.
+/// A source's hooks while they are in place. Dropping it removes them, except those on functions: these are
+/// shared with the sources that were armed with it, and go with the last of them.
 pub(super) trait Source: Send + 'static {
     fn plan() -> Plan
     where
@@ -23,9 +25,9 @@ pub(super) trait Source: Send + 'static {
     /// Runs once for each shutdown, in the task that began it, as soon as this source is armed. May sleep.
     fn shutdown_begins(&self) {}
 
-    /// What its hooks could not see.
-    fn missed(&self) -> Option<(Miss, u64)> {
-        None
+    /// The wake-ups and switches that it could not follow.
+    fn missed_waits(&self) -> u64 {
+        0
     }
 }
 
@@ -35,6 +37,7 @@ pub(super) enum Period {
     Boot,
     /// The first half minute of the run phase, while udev is still at work.
     Settling,
+    /// Also what is left of a boot that nothing has ended within `boot_timeout`.
     Run,
     Shutdown,
     /// From reboot(2) on.
@@ -47,32 +50,18 @@ pub(super) struct Plan {
     pub(super) name: &'static str,
     /// When it is armed. With `None` that is always, even with `dotrace_kernel=0`, and the module needs it to load.
     pub(super) periods: Option<&'static [Period]>,
-    /// Outside a shutdown it is removed once one of these is full, and the log says that there is no room for `what`.
-    pub(super) needs: &'static [TableId],
-    pub(super) what: &'static str,
     /// The spans that cannot end once it is removed.
     pub(super) spans: &'static [Kind],
 }
 
 impl Plan {
     pub(super) const fn always(name: &'static str) -> Self {
-        Self { name, periods: None, needs: &[], what: name, spans: &[] }
+        Self { name, periods: None, spans: &[] }
     }
 
     pub(super) const fn during(name: &'static str, periods: &'static [Period]) -> Self {
         Self { periods: Some(periods), ..Self::always(name) }
     }
-}
-
-/// The counts of misses that sources add to.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Miss {
-    Waits,
-    FunctionHooks,
-}
-
-impl Miss {
-    pub(super) const ALL: [(Self, &'static str); 2] = [(Self::Waits, "waits"), (Self::FunctionHooks, "function_hooks")];
 }
 
 pub(super) struct NotArmed {
@@ -98,6 +87,7 @@ pub(super) struct Arming<'a> {
     pub(super) probes: &'a Arc<Probes>,
     pub(super) skipped: &'a Skipped,
     pub(super) lookups: &'a mut Lookups,
+    pub(super) batch: Batch,
 }
 
 impl Arming<'_> {
@@ -110,12 +100,12 @@ impl Arming<'_> {
         tracepoints
     }
 
-    /// Arms those of `hooks` that this kernel has, and lists the rest as skipped.
+    /// Has those of `hooks` that this kernel has armed shortly, and lists the rest as skipped.
     pub(super) fn functions<T: OnReturn, const N: usize>(
         &mut self,
         handler: T,
         hooks: [Hook<T>; N],
-    ) -> Result<FunctionHooks<T>, NotArmed> {
+    ) -> Result<(), NotArmed> {
         let names = hooks.each_ref().map(|hook| hook.name().to_str().unwrap_or_default());
         let arm = || {
             let mut located = KVec::new();
@@ -124,7 +114,10 @@ impl Arming<'_> {
                     located.push(hook, GFP_KERNEL)?;
                 }
             }
-            FunctionHooks::new(handler, located)
+            if located.is_empty() {
+                return Err(ENOENT);
+            }
+            self.batch.add(handler, located)
         };
         arm().map_err(|error| {
             names.into_iter().for_each(|name| self.skipped.add(name));

@@ -42,6 +42,7 @@ impl OnTick for Handler {
 
     fn tick(&self) {
         self.0.heartbeat();
+        self.0.mirror_stragglers();
         let timeout = u64::from(Setting::StallTimeout.get()) * 1_000_000_000;
         if timeout == 0 || !tracing_kernel() {
             return;
@@ -49,7 +50,7 @@ impl OnTick for Handler {
         let now = here::now();
         // One for each tick: a crowd of stuck processes must not keep this interrupt printing.
         let mut reported = false;
-        self.0.for_each_open(|place, span| {
+        self.0.for_each_open_by(now.saturating_sub(timeout), |place, span| {
             let age = span.age(now);
             if !reported
                 && age >= timeout
@@ -77,12 +78,8 @@ impl Handler {
     /// Whether a later span of the same thread accounts for most of this one, and will be named in its place.
     fn has_culprit_inside(&self, outer: &Event<'_>, now: u64, timeout: u64) -> bool {
         let mut found = false;
-        self.0.for_each_open(|_, inner| {
-            let Origin { tid, time, .. } = inner.origin;
-            found |= tid == outer.origin.tid
-                && time > outer.origin.time
-                && now.saturating_sub(time) >= timeout / 2
-                && self.can_stall(inner);
+        self.0.for_each_open_of(outer.origin.tid, |_, inner| {
+            found |= inner.origin.time > outer.origin.time && inner.age(now) >= timeout / 2 && self.can_stall(inner);
         });
         found
     }
@@ -95,8 +92,8 @@ impl Handler {
         if (stack.is_none() && !overdue) || !recorder.mark_reported(place) {
             return false;
         }
-        recorder.for_each_open(|place, outer| {
-            if outer.origin.tid == span.origin.tid && outer.origin.time < span.origin.time {
+        recorder.for_each_open_of(span.origin.tid, |place, outer| {
+            if outer.origin.time < span.origin.time {
                 recorder.mark_reported(place);
             }
         });

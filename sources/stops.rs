@@ -7,20 +7,18 @@
 //! they saw in the last moments, the *prelude*, is taken into the shutdown when one begins.
 
 use super::source::{Arming, NotArmed, Plan, Source};
-use crate::record::event::{Event, Stored, RECORD_MAX, SPAN_WORDS};
+use crate::record::event::Event;
 use crate::record::kind::{self, Fields, Kind};
 use crate::store::phase::Phase;
-use crate::store::recorder::{Recorder, Table};
+use crate::store::recorder::Recorder;
 use crate::sys::task::{self, Task};
 use crate::sys::tracepoint::{self as point, Tracepoints};
-use crate::sys::{here, memory::Words, origin::Origin, word::Word};
-use crate::table::WhenFull;
+use crate::sys::{here, origin::Origin, word::Word};
 use kernel::bindings::{SIGABRT, SIGHUP, SIGINT, SIGKILL, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGWINCH};
 use kernel::{prelude::*, sync::Arc};
 
 /// How much earlier than the writer of `shuttrace` init may have started a stop command.
 const SAME_BURST_NS: u64 = 50_000_000;
-const PRELUDE_STOPS: usize = 256;
 
 pub(super) struct Stops(Tracepoints<Handler>);
 
@@ -30,9 +28,7 @@ impl Source for Stops {
     }
 
     fn arm(arming: &mut Arming<'_>) -> Result<Self, NotArmed> {
-        let words = Words::zeroed(Table::words_for(PRELUDE_STOPS, SPAN_WORDS))?;
-        let prelude = Table::new(words, SPAN_WORDS, WhenFull::Wrap);
-        let handler = Arc::new(Handler { recorder: arming.recorder.clone(), prelude, open: Word::new(0) }, GFP_KERNEL)?;
+        let handler = Arc::new(Handler { recorder: arming.recorder.clone(), open: Word::new(0) }, GFP_KERNEL)?;
         let points = [point::sched_process_exit(), point::sched_process_exec(), point::signal_generate()];
         Ok(Self(arming.tracepoints(handler, &points)))
     }
@@ -44,8 +40,6 @@ impl Source for Stops {
 
 struct Handler {
     recorder: Arc<Recorder>,
-    /// The stops that ended outside a shutdown.
-    prelude: Table,
     /// At least as many as there are open stops. At 0, an exit need not look for one.
     open: Word,
 }
@@ -64,12 +58,7 @@ impl Handler {
     fn take_in_prelude(&self) {
         let recorder = &self.recorder;
         let earliest = self.prelude_start();
-        self.prelude.scan(self.prelude.tickets(), &mut [0; RECORD_MAX], |slot| {
-            if let Some(stop) = Stored::decode(slot).filter(|stop| stop.origin.time >= earliest) {
-                recorder.record_span(&stop);
-            }
-        });
-        self.prelude.clear();
+        recorder.take_in_prelude(earliest);
         recorder.for_each_open(|place, span| {
             if matches!(span.kind, Kind::Stop | Kind::Command) && span.origin.time < earliest {
                 recorder.close(place, |_| {});
@@ -112,7 +101,7 @@ impl Handler {
             if self.shutting_down() {
                 self.recorder.record_span(&ended);
             } else if kind == Kind::Stop {
-                self.prelude.push(&ended);
+                self.recorder.add_to_prelude(&ended);
             }
         });
     }
@@ -124,6 +113,10 @@ impl Handler {
             let stop = span.fields::<kind::Stop<'_>>().filter(|_| span.origin.time >= earliest)?;
             if let (0, Some(killed)) = (stop.killed, killed) {
                 self.recorder.amend(place, &Event::span(span.origin, kind::Stop { killed, ..stop }));
+                // Its exit may have found the span busy.
+                if task.process_has_ended() {
+                    self.close(task, Kind::Stop);
+                }
             }
             Some(())
         })?
@@ -177,6 +170,7 @@ impl point::OnSignal for Handler {
 
 impl point::OnExec for Handler {
     fn exec(&self, task: Task<'_>, _: &[u8]) {
+        self.recorder.watch_crowd();
         if self.shutting_down() {
             self.command_starts(task);
         }

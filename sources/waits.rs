@@ -2,11 +2,13 @@
 
 //! Waits: who slept, for how long, and what woke it. One small record is written when each ends.
 
-use super::source::{Arming, Miss, NotArmed, Period, Plan, Source};
+use super::source::{Arming, NotArmed, Period, Plan, Source};
 use crate::record::{cause::Cause, event::Event, field::Value, kind};
-use crate::store::{recorder::Recorder, tables::TableId};
+use crate::store::recorder::Recorder;
+use crate::store::slots::{Slot, Slots};
 use crate::sys::tracepoint::{self as point, Leaving, SoftIrq, Tracepoints};
-use crate::sys::{cpu, here, memory::Words, object::Irq, origin::Origin, task::Task, word::Word};
+use crate::sys::work::{Job, OnDemand};
+use crate::sys::{cpu, here, memory::Words, object::Irq, origin::Origin, task, task::Task, word::Word};
 use kernel::{prelude::*, sync::Arc};
 
 /// A thread's preemptions are summed into one record, written when it next sleeps or when they
@@ -14,11 +16,9 @@ use kernel::{prelude::*, sync::Arc};
 const QUEUED_MIN_NS: u64 = 200_000;
 const QUEUED_MAX_NS: u64 = 100_000_000;
 
-/// Room for the threads that are alive at once, and how far from its own slot one may be.
-const THREADS: usize = 4096;
-const WINDOW: usize = 16;
-/// A thread's words: its id, then the fields of [`ThreadState`].
-const THREAD_WORDS: usize = 6;
+/// The fields of [`ThreadState`], after its id.
+type Threads = Slots<5>;
+const RETRY_MS: u32 = 100;
 /// A CPU's words fill a cache line. The first two are the causes of its hard and soft interrupts.
 const CPU_WORDS: usize = 8;
 
@@ -44,7 +44,8 @@ struct Handler {
     recorder: Arc<Recorder>,
     /// When the last hook was attached. Nothing is known of a wait before that.
     armed: Word,
-    threads: Words,
+    threads: Arc<Threads>,
+    more_threads: OnDemand<Threads>,
     cpus: Words,
     /// A bit for each interrupt whose handler's name has been recorded.
     named_irqs: [Word; 32],
@@ -56,18 +57,17 @@ pub(super) struct Waits(Tracepoints<Handler>);
 
 impl Source for Waits {
     fn plan() -> Plan {
-        Plan {
-            // A wait means nothing without its process, so waits are never the last to go.
-            needs: &[TableId::BootWaits, TableId::BootTasks, TableId::BootPrograms],
-            ..Plan::during("waits", &[Period::Boot, Period::Shutdown, Period::Reboot])
-        }
+        Plan::during("waits", &[Period::Boot, Period::Shutdown, Period::Reboot])
     }
 
     fn arm(arming: &mut Arming<'_>) -> Result<Self, NotArmed> {
+        let threads = Arc::new(Threads::new(), GFP_KERNEL)?;
+        threads.extend(task::count() as usize).ok_or(ENOMEM)?;
         let handler = Handler {
             recorder: arming.recorder.clone(),
             armed: Word::new(u64::MAX),
-            threads: Words::zeroed((THREADS + WINDOW) * THREAD_WORDS)?,
+            more_threads: OnDemand::new(threads.clone())?,
+            threads,
             cpus: Words::zeroed(kernel::cpu::nr_cpu_ids() as usize * CPU_WORDS)?,
             named_irqs: Default::default(),
             missed: Word::new(0),
@@ -87,8 +87,16 @@ impl Source for Waits {
         Ok(Self(hooks))
     }
 
-    fn missed(&self) -> Option<(Miss, u64)> {
-        Some((Miss::Waits, self.0.handler().missed.get()))
+    fn missed_waits(&self) -> u64 {
+        self.0.handler().missed.get()
+    }
+}
+
+impl Job for Threads {
+    const URGENT: bool = true;
+
+    fn run(&self) -> Option<u32> {
+        self.extend(task::count() as usize).is_none().then_some(RETRY_MS)
     }
 }
 
@@ -101,22 +109,22 @@ fn waker(cause: Cause, by: u32) -> u64 {
 impl Handler {
     #[inline(always)]
     fn thread(&self, tid: u32) -> Option<ThreadState<'_>> {
-        let start = tid as usize % THREADS * THREAD_WORDS;
-        let window =
-            || self.threads.get(start..start + WINDOW * THREAD_WORDS).unwrap_or_default().chunks_exact(THREAD_WORDS);
-        let tid = u64::from(tid);
+        let Slot { key: id, words: [left, woken, waker, queued, resumed], .. } =
+            self.threads.find(tid, |_, id| id.get() == tid.into()).or_else(|| self.new_thread(tid))?;
+        Some(ThreadState { id, left, woken, waker, queued, resumed })
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn new_thread(&self, tid: u32) -> Option<Slot<'_, 5>> {
         // The waker and the thread may both be claiming a slot. They then meet in the same one.
-        let claim = |id: &Word| id.swap_if(0, tid).map_or_else(|owner| owner == tid, |()| true);
-        let found = window().find(|words| words.first().is_some_and(|id| id.get() == tid));
-        match found.or_else(|| window().find(|words| words.first().is_some_and(claim))) {
-            Some([id, left, woken, waker, queued, resumed]) => {
-                Some(ThreadState { id, left, woken, waker, queued, resumed })
-            }
-            _ => {
-                self.missed.add(1);
-                None
-            }
+        let claim = |_, id: &Word| id.swap_if(0, tid.into()).map_or_else(|owner| owner == tid.into(), |()| true);
+        let slot = self.threads.find(tid, claim);
+        if self.threads.is_running_low(slot.map(|slot| slot.index)) {
+            self.more_threads.ask();
         }
+        self.missed.add(slot.is_none().into());
+        slot
     }
 
     #[inline(always)]
@@ -193,7 +201,7 @@ impl Handler {
 
     #[inline(never)]
     fn record(&self, origin: Origin, wait: kind::Wait) {
-        self.recorder.record_inline(origin.tid == 1, origin, wait);
+        self.recorder.record_inline(origin.tid == 1, origin, wait, wait.asleep_ns + wait.queued_ns);
     }
 }
 

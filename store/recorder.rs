@@ -4,16 +4,18 @@
 //!
 //! Recording works in any context. It takes no lock, allocates nothing and never sleeps.
 
-use super::open_spans::{self, OpenSpans};
+use super::buffer::Priority;
 use super::phase::{Phase, Phases};
 use super::reserved::{mirror::Mirror, region::NothingRecovered};
-use super::tables::TableId;
+use super::room::{Growth, Room};
+use super::tables::{BufferId, Storage, TableId};
+use super::thinning::own_length;
 use crate::record::event::{Author, Event, Inlined, Labelled, CPU_BITS, TID_BITS};
 use crate::record::kind::{self, Fields, Kind};
-use crate::sys::lock::{boxed_mutex, BoxedMutex};
+use crate::record::schema::Role;
 use crate::sys::params::{self, Setting};
 use crate::sys::rcu::{self, RcuCell, Section};
-use crate::sys::{cpu, here, kernel_log, memory::Words, origin::Origin, print, task, word::Word};
+use crate::sys::{cpu, here, kernel_log, memory::Words, origin::Origin, print, task, word::Word, work::OnDemand};
 use crate::table::{self, Record};
 use kernel::{prelude::*, sync::Arc};
 
@@ -21,6 +23,8 @@ pub(crate) type Table = table::Table<Words>;
 
 pub(crate) const TABLE_SIZE_MAX: u32 = 1_000_000;
 const BOOT_TABLE_SIZE_MIN: isize = 500;
+/// When growth falls behind, the last of the room is for what is this long.
+const LONG_NS: u64 = 10_000_000;
 
 /// Hears of markers and phases as they are recorded, in any context.
 pub(crate) trait Observer: Send + Sync + 'static {
@@ -30,10 +34,10 @@ pub(crate) trait Observer: Send + Sync + 'static {
 
 pub(crate) struct Recorder {
     pub(crate) phases: Phases,
+    /// Those of a fixed size. The others' places are empty.
     pub(super) tables: [RcuCell<Table>; TableId::ALL.len()],
-    /// Keeps clearing apart from itself and from reading. Recording never takes it.
-    pub(super) clearing: BoxedMutex<()>,
-    pub(super) spans: OpenSpans<Words>,
+    pub(super) room: Arc<Room>,
+    pub(super) growth: OnDemand<Growth>,
     /// Spans that found no free slot.
     pub(crate) unopened: Word,
     pub(super) mirror: Result<KBox<Mirror>, NothingRecovered>,
@@ -48,35 +52,36 @@ pub(crate) fn tracing_kernel() -> bool {
     Setting::Enabled.is_on() && Setting::TraceKernel.is_on()
 }
 
-fn words_for(id: TableId, capacity: usize) -> usize {
-    Table::words_for(capacity, id.plan().record_words)
-}
-
+/// A table of fixed size, in `memory`.
 fn table_in(memory: Words, id: TableId) -> Result<Arc<Table>> {
-    Ok(Arc::new(Table::new(memory, id.plan().record_words, id.plan().when_full), GFP_KERNEL)?)
+    let Storage::Fixed(_, when_full) = id.plan().storage else {
+        return Err(EINVAL);
+    };
+    Ok(Arc::new(Table::new(memory, id.plan().record_words, when_full), GFP_KERNEL)?)
 }
 
 /// A table in pages of its own, which are freed when it is replaced.
 pub(super) fn new_table(id: TableId, capacity: usize) -> Result<Arc<Table>> {
-    table_in(Words::zeroed(words_for(id, capacity))?, id)
+    table_in(Words::zeroed(Table::words_for(capacity, id.plan().record_words))?, id)
 }
 
 /// Those that are never replaced share their pages, so that each does not waste the end of its last one.
 fn new_tables() -> Result<[RcuCell<Table>; TableId::ALL.len()]> {
     let boot_table_size = boot_table_size();
-    let shared_words = |id: TableId| match (id, Setting::WaitTableSize.get()) {
-        (TableId::Run, _) => 0,
-        (TableId::Boot, _) => words_for(id, boot_table_size),
-        (TableId::BootWaits, asked @ 1..) => words_for(id, asked.min(10 * TABLE_SIZE_MAX) as usize),
-        _ => words_for(id, id.plan().capacity),
+    let shared_words = |id: TableId| match id.plan().storage {
+        _ if id == TableId::Run || TableId::OF_CALLS.contains(&id) => 0,
+        _ if id == TableId::Boot => Table::words_for(boot_table_size, id.plan().record_words),
+        Storage::Fixed(capacity, _) => Table::words_for(capacity, id.plan().record_words),
+        Storage::Grows(_) => 0,
     };
     let mut shared = Words::zeroed(TableId::ALL.iter().copied().map(shared_words).sum())?;
     let mut tables = [const { RcuCell::empty() }; TableId::ALL.len()];
     for (cell, &id) in tables.iter_mut().zip(TableId::ALL) {
-        *cell = RcuCell::new(match id {
-            TableId::Run => new_table(id, id.plan().capacity)?,
-            _ => table_in(shared.split_off(shared_words(id))?, id)?,
-        });
+        match (id.plan().storage, shared_words(id)) {
+            (Storage::Fixed(capacity, _), _) if id == TableId::Run => *cell = RcuCell::new(new_table(id, capacity)?),
+            (_, 0) => {}
+            (_, words) => *cell = RcuCell::new(table_in(shared.split_off(words)?, id)?),
+        }
     }
     Ok(tables)
 }
@@ -96,16 +101,13 @@ fn boot_table_size() -> usize {
 impl Recorder {
     pub(crate) fn new() -> Result<Arc<Self>> {
         const { assert!(task::TID_LIMIT <= 1 << TID_BITS && cpu::LIMIT <= 1 << CPU_BITS) };
-        let tables = new_tables()?;
-        let mirror = match Mirror::start() {
-            Ok(mirror) => Ok(KBox::new(mirror, GFP_KERNEL)?),
-            Err(reason) => Err(reason),
-        };
+        let (tables, room) = (new_tables()?, Room::new()?);
+        let mirror = Mirror::start()?;
         let recorder = Self {
             phases: Phases::default(),
             tables,
-            clearing: boxed_mutex!(())?,
-            spans: OpenSpans::new(Words::zeroed(open_spans::words_for(open_spans::SLOTS))?),
+            growth: OnDemand::new(Growth::new(&room)?)?,
+            room,
             unopened: Word::new(0),
             mirror,
             clock_offsets: kernel_log::clock_offsets(),
@@ -154,11 +156,26 @@ impl Recorder {
         self.observer.replace(None);
     }
 
-    pub(crate) fn is_full(&self, id: TableId) -> bool {
-        self.with_table(id, Table::is_full) == Some(true)
+    /// Makes the tables of the chosen probes, unless they are there. One caller at a time; it sleeps.
+    pub(crate) fn make_room_for_calls(&self) -> Result {
+        for id in TableId::OF_CALLS {
+            let cell = self.tables.get(id as usize).filter(|cell| cell.get().is_none());
+            if let (Some(cell), Storage::Fixed(capacity, _)) = (cell, id.plan().storage) {
+                cell.replace(Some(new_table(id, capacity)?));
+            }
+        }
+        Ok(())
     }
 
-    /// Runs `body`, which must not sleep, on a table.
+    /// Asks for more room if there are many more threads than there were.
+    #[inline(always)]
+    pub(crate) fn watch_crowd(&self) {
+        if task::count() > self.room.threads_allowed_for.get() {
+            self.growth.ask();
+        }
+    }
+
+    /// Runs `body`, which must not sleep, on a table of fixed size.
     pub(crate) fn with_table<R>(&self, id: TableId, body: impl FnOnce(&Table) -> R) -> Option<R> {
         self.tables.get(id as usize)?.with(|table| body(&table))
     }
@@ -180,14 +197,17 @@ impl Recorder {
         self.destination(apart, event.kind).inspect(|&id| self.store(id, &event));
     }
 
-    /// The same, compiled into a caller that runs often enough to be worth the space.
+    /// The same, for a fact of some `length` whose table grows. It is compiled into its caller, which runs often.
     #[inline(always)]
-    pub(crate) fn record_inline<'a, F: Fields<'a>>(&self, apart: bool, origin: Origin, fact: F) {
+    pub(crate) fn record_inline<'a, F: Fields<'a>>(&self, apart: bool, origin: Origin, fact: F, length: u64) {
         if let Some(id) = self.destination(apart, F::KIND) {
             let taken = rcu::section(
                 #[inline(always)]
-                |section| self.push(section, id, &Inlined(&Event::new(origin, fact), F::KIND)),
+                |section| self.append(section, id, &Event::new(origin, fact), F::KIND, length),
             );
+            if !taken {
+                self.lose(id, origin.time, length);
+            }
             if let Some(mirror) = self.mirror() {
                 // Made again, so that the first can stay in registers.
                 mirror.add(id, &Event::new(origin, fact), taken);
@@ -214,7 +234,7 @@ impl Recorder {
         }
     }
 
-    /// Like [`Self::record_inline`].
+    /// Like [`Self::record_inline`], for a row whose table is of fixed size.
     #[inline(always)]
     pub(crate) fn record_labelled<F: Fields<'static>>(&self, section: Section<'_>, row: Labelled<'_, F, impl Author>) {
         if let Some(id) = self.destination(false, F::KIND) {
@@ -239,8 +259,35 @@ impl Recorder {
 
     #[inline(never)]
     pub(super) fn store(&self, id: TableId, event: &Event<'_>) {
-        let taken = rcu::section(|section| self.push(section, id, &Inlined(event, event.kind)));
+        let grows = id.plan().buffer().is_some();
+        let length = if matches!(event.kind.schema().role, Role::Span(_)) { event.outcome().ns } else { LONG_NS };
+        let taken = rcu::section(|section| match grows {
+            true => self.append(section, id, event, event.kind, length),
+            false => self.push(section, id, &Inlined(event, event.kind)),
+        });
+        if grows && !taken {
+            self.lose(id, event.origin.time, own_length(event));
+        }
         self.mirror().inspect(|mirror| mirror.add(id, event, taken));
+    }
+
+    /// Adds an event to a table that grows. Returns false if there is no room.
+    #[inline(always)]
+    fn append(&self, section: Section<'_>, id: TableId, event: &Event<'_>, kind: Kind, length: u64) -> bool {
+        let cell = id.plan().buffer().and_then(|buffer| self.room.buffers.get(BufferId::index(buffer)));
+        let Some(growing) = cell.and_then(|cell| cell.borrow(section)) else {
+            return false;
+        };
+        let priority = if length < LONG_NS { Priority::Short } else { Priority::Long };
+        let taken = growing.buffer.push(id as u8, Inlined(event, kind).words(), priority, &Inlined(event, kind));
+        if growing.buffer.take_alarm() {
+            self.growth.ask();
+        }
+        taken
+    }
+
+    pub(super) fn lose(&self, id: TableId, time: u64, length: u64) {
+        self.room.losses.get(id as usize).inspect(|losses| losses.add(time, length));
     }
 
     /// Returns false if the table is full.

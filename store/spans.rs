@@ -5,12 +5,16 @@
 use super::open_spans::Place;
 use super::phase::Phase;
 use super::recorder::{tracing_kernel, Recorder};
-use super::tables::TableId;
-use crate::record::event::{Event, RECORD_MAX};
+use super::room::for_each_in;
+use super::tables::{BufferId, Contents, TableId};
+use super::thinning::FOR_EVER;
+use crate::record::event::{Event, Stored, RECORD_MAX};
 use crate::record::kind::{Fields, Kind};
+use crate::record::schema::Role;
 use crate::sys::{here, origin::Origin};
 
-/// A shutdown's spans of this length have a table of their own, so that no crowd of short ones costs them.
+/// A shutdown's spans of this length have a table of their own, so that no crowd of short ones costs them their place
+/// in reserved memory.
 const SLOW_NS: u64 = 100_000_000;
 
 /// A span's table is that of its group at its start.
@@ -35,15 +39,31 @@ impl Recorder {
         if !tracing_kernel() {
             return false;
         }
-        let opened = self.spans.open(span, |index| self.mirror_open(index, Some(span))).is_some();
+        let opened =
+            self.room.spans.open(span, |place| self.mirror_open(place, Some(span)), || self.growth.ask()).is_some();
         if !opened {
             self.unopened.add(1);
         }
         opened
     }
 
-    fn mirror_open(&self, index: usize, span: Option<&Event<'_>>) {
-        self.mirror().inspect(|mirror| mirror.set_open(index, span));
+    fn mirror_open(&self, place: Place, span: Option<&Event<'_>>) {
+        self.mirror().inspect(|mirror| mirror.set_open(place, span));
+    }
+
+    /// Mirrors the spans that had no place in reserved memory when they began, if they have one now.
+    pub(crate) fn mirror_stragglers(&self) {
+        let Some(mirror) = self.mirror() else {
+            return;
+        };
+        self.room.spans.for_each(&mut |place| {
+            if mirror.has_room_for(place) {
+                self.with_open(place, |span| mirror.set_open(place, Some(span)));
+                if self.with_open(place, |_| ()).is_none() {
+                    mirror.set_open(place, None);
+                }
+            }
+        });
     }
 
     /// Ends the current thread's innermost span of a kind.
@@ -65,7 +85,7 @@ impl Recorder {
 
     /// A thread's innermost open span of a kind.
     pub(crate) fn find(&self, tid: u32, kind: Kind) -> Option<Place> {
-        self.spans.find(tid, kind)
+        self.room.spans.find(tid, kind)
     }
 
     pub(crate) fn is_inside(&self, kind: Kind) -> bool {
@@ -74,32 +94,58 @@ impl Recorder {
 
     /// Runs `body` on the span at `place`, unless it has ended or is being written.
     pub(crate) fn with_open<R>(&self, place: Place, body: impl FnOnce(&Event<'_>) -> R) -> Option<R> {
-        self.spans.read(place, &mut [0; RECORD_MAX]).map(|span| body(&span))
+        self.room.spans.read(place, &mut [0; RECORD_MAX]).map(|span| body(&span))
     }
 
     /// Frees a span's place, after `last_look` has had the chance to record it.
     pub(crate) fn close(&self, place: Place, last_look: impl FnOnce(&Event<'_>)) {
-        self.spans.close(place, |span| {
+        self.room.spans.close(place, |span| {
             last_look(&span);
-            self.mirror_open(place.index, None);
+            self.mirror_open(place, None);
         });
     }
 
     /// Replaces an open span with a changed copy of itself.
     pub(crate) fn amend(&self, place: Place, span: &Event<'_>) {
-        self.spans.amend(place, span, |index| self.mirror_open(index, Some(span)));
+        self.room.spans.amend(place, span, |place| self.mirror_open(place, Some(span)));
     }
 
     /// Returns true for the one caller that gets to report the span as a stall.
     pub(crate) fn mark_reported(&self, place: Place) -> bool {
-        self.spans.mark_reported(place)
+        self.room.spans.mark_reported(place)
     }
 
     /// Stores a span that has its outcome.
     pub(crate) fn record_span(&self, span: &Event<'_>) {
         if let Some(id) = table_of(span, self.phases.shutdown_start()) {
             let slow = id.plan().phase == Phase::Shutdown && span.outcome().ns >= SLOW_NS;
-            self.store(if slow && !self.is_full(TableId::ShutdownSlow) { TableId::ShutdownSlow } else { id }, span);
+            self.store(if slow { TableId::ShutdownSlow } else { id }, span);
+        }
+    }
+
+    /// Keeps a stop that ended outside a shutdown, in case it turns out to be among the first of one.
+    pub(crate) fn add_to_prelude(&self, stop: &Event<'_>) {
+        self.room.prelude.with(|prelude| prelude.push(stop));
+    }
+
+    /// Records those from `earliest` on, and forgets them all. It sleeps.
+    pub(crate) fn take_in_prelude(&self, earliest: u64) {
+        let Some(prelude) = self.room.prelude.get() else {
+            return;
+        };
+        let mut first_end = u64::MAX;
+        let tally = for_each_in(&prelude, |stop| {
+            first_end = first_end.min(stop.end());
+            if stop.origin.time >= earliest {
+                self.record_span(stop);
+            }
+        });
+        prelude.clear();
+        // Those that were overwritten had ended by then.
+        if first_end >= earliest {
+            for time in [earliest, first_end].into_iter().cycle().take((tally.overwritten + tally.dropped) as usize) {
+                self.lose(TableId::ShutdownStops, time, FOR_EVER);
+            }
         }
     }
 
@@ -113,12 +159,33 @@ impl Recorder {
         });
     }
 
-    pub(crate) fn for_each_open(&self, mut visit: impl FnMut(Place, &Event<'_>)) {
-        let mut copy = [0; RECORD_MAX];
-        for place in self.spans.all() {
-            if let Some(span) = self.spans.read(place, &mut copy) {
-                visit(place, &span);
+    pub(crate) fn for_each_open(&self, visit: impl FnMut(Place, &Event<'_>)) {
+        self.for_each_open_by(u64::MAX, visit);
+    }
+
+    /// Visits those that had begun by `time`.
+    pub(crate) fn for_each_open_by(&self, time: u64, mut visit: impl FnMut(Place, &Event<'_>)) {
+        self.room.spans.for_each(&mut |place| {
+            if self.room.spans.start(place) <= Some(time) {
+                self.with_open(place, |span| visit(place, span));
             }
-        }
+        });
+    }
+
+    pub(crate) fn for_each_open_of(&self, tid: u32, mut visit: impl FnMut(Place, &Event<'_>)) {
+        self.room.spans.for_each_of(tid, &mut |place| _ = self.with_open(place, |span| visit(place, span)));
+    }
+
+    /// Visits the spans of the shutdown that have ended. It works in any context, and so may miss the newest.
+    pub(crate) fn for_each_ended_in_shutdown(&self, mut visit: impl FnMut(&Event<'_>)) {
+        let id = BufferId { phase: Phase::Shutdown, contents: Contents::Work };
+        self.room.buffers.get(id.index()).and_then(|cell| {
+            cell.with(|growing| {
+                growing.buffer.scan(growing.buffer.held(), &mut || false, &mut |_, record| {
+                    let span = Stored::decode(record).filter(|span| matches!(span.kind.schema().role, Role::Span(_)));
+                    span.inspect(|span| visit(span));
+                })
+            })
+        });
     }
 }

@@ -2,7 +2,7 @@
 
 //! The tables of each phase, and which group of kinds goes to which.
 //!
-//! Every sort of event has a table of its own, so that a flood of one sort costs no other.
+//! The marker tables, and a few like them, have a fixed size. The others share buffers that grow.
 
 use super::phase::Phase;
 use crate::record::event::{words, COMM, LABEL_MAX, RECORD_WORDS_MAX, SPAN_WORDS as SPAN, TEXT_MAX};
@@ -10,19 +10,79 @@ use crate::record::kind::Kind;
 use crate::record::marker::PROCESS_MAX;
 use crate::record::schema::{Group, Role};
 use crate::table::WhenFull::{self, KeepOldest, Wrap};
+use Contents::{Topics, Waits, Work};
+use Storage::{Fixed, Grows};
+
+/// Each has a buffer of its own, so that a flood of one costs no other.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Contents {
+    Waits,
+    /// Processes, and the spans of the kernel.
+    Work,
+    /// What other modules record.
+    Topics,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) struct BufferId {
+    pub(crate) phase: Phase,
+    pub(crate) contents: Contents,
+}
+
+impl BufferId {
+    pub(crate) const ALL: [Self; 6] = [
+        Self { phase: Phase::Boot, contents: Waits },
+        Self { phase: Phase::Boot, contents: Work },
+        Self { phase: Phase::Boot, contents: Topics },
+        Self { phase: Phase::Shutdown, contents: Waits },
+        Self { phase: Phase::Shutdown, contents: Work },
+        Self { phase: Phase::Shutdown, contents: Topics },
+    ];
+
+    /// Its place in [`Self::ALL`].
+    #[inline(always)]
+    pub(crate) const fn index(self) -> usize {
+        self.contents as usize + if matches!(self.phase, Phase::Boot) { 0 } else { Self::ALL.len() / 2 }
+    }
+
+    /// The words of its longest record.
+    pub(crate) const fn longest(self) -> usize {
+        match self.contents {
+            Waits => WAIT,
+            Work | Topics => RECORD_WORDS_MAX,
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Storage {
+    /// With its capacity.
+    Fixed(usize, WhenFull),
+    Grows(Contents),
+}
 
 pub(crate) struct Plan {
     pub(crate) label: &'static str,
     pub(crate) phase: Phase,
-    pub(crate) capacity: usize,
+    pub(crate) storage: Storage,
+    /// The length of a slot, in a fixed table and in reserved memory.
     pub(crate) record_words: usize,
-    pub(crate) when_full: WhenFull,
     /// How many of its newest records the usual 4 MiB of reserved memory keep.
     pub(crate) reserved: usize,
 }
 
+impl Plan {
+    #[inline(always)]
+    pub(crate) const fn buffer(&self) -> Option<BufferId> {
+        match self.storage {
+            Fixed(..) => None,
+            Grows(contents) => Some(BufferId { phase: self.phase, contents }),
+        }
+    }
+}
+
 macro_rules! tables {
-    ($($table:ident = $label:literal, $phase:ident, $capacity:literal x $words:expr, $when_full:ident, $reserved:literal;)*) => {
+    ($($table:ident = $label:literal, $phase:ident, $storage:expr, $words:expr, $reserved:literal;)*) => {
         #[derive(Clone, Copy, PartialEq)]
         pub(crate) enum TableId {
             $($table,)*
@@ -41,9 +101,8 @@ macro_rules! tables {
         const PLANS: &[Plan] = &[$(Plan {
             label: $label,
             phase: Phase::$phase,
-            capacity: $capacity,
+            storage: $storage,
             record_words: $words,
-            when_full: $when_full,
             reserved: $reserved,
         },)*];
     };
@@ -62,44 +121,47 @@ const DEVICE: usize = words(2, 24, 56);
 const FRAME: usize = words(1, 0, 72);
 
 tables! {
-    Boot = "boot", Boot, 3000 x MARKER, KeepOldest, 3000;
-    BootCalls = "boot_calls", Boot, 1000 x CALL, KeepOldest, 50;
-    BootMilestones = "boot_milestones", Boot, 600 x MILESTONE, KeepOldest, 150;
-    BootTasks = "boot_tasks", Boot, 21000 x TASK, KeepOldest, 600;
-    BootPrograms = "boot_programs", Boot, 5200 x PROGRAM, KeepOldest, 400;
-    BootAlive = "boot_alive", Boot, 300 x ALIVE, KeepOldest, 50;
-    BootKernel = "boot_kernel", Boot, 3000 x DRIVER, KeepOldest, 300;
-    BootSleeps = "boot_sleeps", Boot, 800 x DEVICE, KeepOldest, 50;
-    BootTopics = "boot_topics", Boot, 1000 x TOPIC, KeepOldest, 50;
-    BootWaits = "boot_waits", Boot, 30000 x WAIT, KeepOldest, 1000;
-    BootStalls = "boot_stalls", Boot, 32 x SPAN, KeepOldest, 32;
-    BootFrames = "boot_frames", Boot, 128 x FRAME, KeepOldest, 128;
+    Boot = "boot", Boot, Fixed(3000, KeepOldest), MARKER, 3000;
+    BootCalls = "boot_calls", Boot, Fixed(1000, KeepOldest), CALL, 50;
+    BootMilestones = "boot_milestones", Boot, Grows(Work), MILESTONE, 150;
+    BootTasks = "boot_tasks", Boot, Grows(Work), TASK, 600;
+    BootPrograms = "boot_programs", Boot, Grows(Work), PROGRAM, 400;
+    BootAlive = "boot_alive", Boot, Grows(Work), ALIVE, 50;
+    BootKernel = "boot_kernel", Boot, Grows(Work), DRIVER, 300;
+    BootSleeps = "boot_sleeps", Boot, Grows(Work), DEVICE, 50;
+    BootTopics = "boot_topics", Boot, Grows(Topics), TOPIC, 50;
+    BootWaits = "boot_waits", Boot, Grows(Waits), WAIT, 1000;
+    BootStalls = "boot_stalls", Boot, Grows(Work), SPAN, 32;
+    BootFrames = "boot_frames", Boot, Grows(Work), FRAME, 128;
 
-    Run = "run", Run, 2000 x MARKER, Wrap, 2000;
-    RunCalls = "run_calls", Run, 500 x CALL, Wrap, 50;
-    RunMilestones = "run_milestones", Run, 200 x MILESTONE, Wrap, 20;
-    RunTopics = "run_topics", Run, 200 x TOPIC, Wrap, 20;
+    Run = "run", Run, Fixed(2000, Wrap), MARKER, 2000;
+    RunCalls = "run_calls", Run, Fixed(500, Wrap), CALL, 50;
+    RunMilestones = "run_milestones", Run, Fixed(200, Wrap), MILESTONE, 20;
+    RunTopics = "run_topics", Run, Fixed(200, Wrap), TOPIC, 20;
 
-    Shutdown = "shutdown", Shutdown, 1000 x MARKER, KeepOldest, 1000;
-    ShutdownCalls = "shutdown_calls", Shutdown, 300 x CALL, KeepOldest, 50;
-    ShutdownMilestones = "shutdown_milestones", Shutdown, 100 x MILESTONE, KeepOldest, 20;
-    Stages = "shutdown_stages", Shutdown, 16 x MARKER, KeepOldest, 16;
-    ShutdownTasks = "shutdown_tasks", Shutdown, 2000 x TASK, Wrap, 500;
-    ShutdownPrograms = "shutdown_programs", Shutdown, 600 x PROGRAM, Wrap, 150;
-    ShutdownAlive = "shutdown_alive", Shutdown, 800 x ALIVE, KeepOldest, 150;
-    ShutdownThreads = "shutdown_threads", Shutdown, 2000 x TASK, KeepOldest, 300;
-    ShutdownStops = "shutdown_stops", Shutdown, 1000 x SPAN, KeepOldest, 200;
-    ShutdownFileSystems = "shutdown_file_systems", Shutdown, 300 x DRIVER, KeepOldest, 80;
-    ShutdownDevices = "shutdown_devices", Shutdown, 2500 x DEVICE, KeepOldest, 400;
-    ShutdownSlow = "shutdown_slow", Shutdown, 200 x SPAN, KeepOldest, 200;
-    ShutdownTopics = "shutdown_topics", Shutdown, 200 x TOPIC, KeepOldest, 20;
-    ShutdownWaits = "shutdown_waits", Shutdown, 6000 x WAIT, Wrap, 1200;
-    ShutdownInitWaits = "shutdown_init_waits", Shutdown, 1500 x WAIT, Wrap, 600;
-    ShutdownStalls = "shutdown_stalls", Shutdown, 32 x SPAN, KeepOldest, 32;
-    ShutdownFrames = "shutdown_frames", Shutdown, 128 x FRAME, KeepOldest, 128;
+    Shutdown = "shutdown", Shutdown, Fixed(1000, KeepOldest), MARKER, 1000;
+    ShutdownCalls = "shutdown_calls", Shutdown, Fixed(300, KeepOldest), CALL, 50;
+    ShutdownMilestones = "shutdown_milestones", Shutdown, Fixed(100, KeepOldest), MILESTONE, 20;
+    Stages = "shutdown_stages", Shutdown, Fixed(16, KeepOldest), MARKER, 16;
+    ShutdownTasks = "shutdown_tasks", Shutdown, Grows(Work), TASK, 500;
+    ShutdownPrograms = "shutdown_programs", Shutdown, Grows(Work), PROGRAM, 150;
+    ShutdownAlive = "shutdown_alive", Shutdown, Grows(Work), ALIVE, 150;
+    ShutdownThreads = "shutdown_threads", Shutdown, Grows(Work), TASK, 300;
+    ShutdownStops = "shutdown_stops", Shutdown, Grows(Work), SPAN, 200;
+    ShutdownFileSystems = "shutdown_file_systems", Shutdown, Grows(Work), DRIVER, 80;
+    ShutdownDevices = "shutdown_devices", Shutdown, Grows(Work), DEVICE, 400;
+    ShutdownSlow = "shutdown_slow", Shutdown, Grows(Work), SPAN, 200;
+    ShutdownTopics = "shutdown_topics", Shutdown, Grows(Topics), TOPIC, 20;
+    ShutdownWaits = "shutdown_waits", Shutdown, Grows(Waits), WAIT, 1200;
+    ShutdownInitWaits = "shutdown_init_waits", Shutdown, Grows(Waits), WAIT, 600;
+    ShutdownStalls = "shutdown_stalls", Shutdown, Grows(Work), SPAN, 32;
+    ShutdownFrames = "shutdown_frames", Shutdown, Grows(Work), FRAME, 128;
 }
 
 impl TableId {
+    /// These have no memory until there is a chosen probe.
+    pub(crate) const OF_CALLS: [Self; 3] = [Self::BootCalls, Self::RunCalls, Self::ShutdownCalls];
+
     /// The table that a group's events go to in a phase. In the run phase, some have none.
     #[inline(always)]
     pub(crate) const fn of(group: Group, phase: Phase) -> Option<Self> {
@@ -147,14 +209,6 @@ impl TableId {
             Phase::Run => &[Run, RunCalls, RunMilestones],
             Phase::Shutdown => &[Shutdown, ShutdownCalls, ShutdownMilestones, Stages],
         }
-    }
-
-    /// Whether a shutdown's spans may be in it.
-    pub(crate) fn takes_shutdown_spans(self) -> bool {
-        let mut spans = Kind::ALL.iter().filter(|kind| matches!(kind.schema().role, Role::Span(_)));
-        self == Self::ShutdownSlow
-            || (self.plan().phase == Phase::Shutdown
-                && spans.any(|&kind| Self::usual(kind, Phase::Shutdown) == Some(self)))
     }
 }
 

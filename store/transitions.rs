@@ -2,7 +2,7 @@
 
 //! Changes of phase, and all else that empties a table.
 //!
-//! They hold `Recorder::clearing`, so that no reader sees half of one, and so that a second caller
+//! They hold `Room::clearing`, so that no reader sees half of one, and so that a second caller
 //! cannot clear what the first has recorded since.
 
 use super::phase::{Phase, FINAL};
@@ -19,14 +19,18 @@ const SHUTDOWN: u64 = Phase::Shutdown as u64;
 impl Recorder {
     /// Enters `phase`, unless the shutdown is final, and then records the markers of `written`. It sleeps.
     pub(crate) fn enter(&self, phase: Phase, written: &[u8]) {
-        let _clearing = self.clearing.lock();
+        let _clearing = self.room.clearing.lock();
+        if phase == Phase::Shutdown {
+            self.make_room_for_shutdown();
+        }
         self.change_state(phase as u64);
         self.mark(written);
     }
 
     /// Enters the shutdown phase for good. It sleeps.
     pub(crate) fn enter_final_shutdown(&self) {
-        let _clearing = self.clearing.lock();
+        let _clearing = self.room.clearing.lock();
+        self.make_room_for_shutdown();
         self.change_state(FINAL);
     }
 
@@ -38,7 +42,7 @@ impl Recorder {
 
     /// Enters the run phase with empty tables. It sleeps.
     pub(crate) fn reset(&self) {
-        let _clearing = self.clearing.lock();
+        let _clearing = self.room.clearing.lock();
         self.change_state(RUN);
         self.clear(Phase::Run);
         let comm = here::with(|here| here.comm());
@@ -48,12 +52,19 @@ impl Recorder {
     /// Empties the run phase's tables, and makes room for so many markers. It sleeps.
     pub(crate) fn resize_run_table(&self, capacity: usize) -> Result {
         let table = new_table(TableId::Run, capacity)?;
-        let _clearing = self.clearing.lock();
+        let _clearing = self.room.clearing.lock();
         if let Some(old) = self.tables.get(TableId::Run as usize).ok_or(EINVAL)?.replace(Some(table.clone())) {
             table.inherit(old.tally().pushes());
         }
         self.clear(Phase::Run);
         Ok(())
+    }
+
+    /// A shutdown goes on without memory, and counts what it loses.
+    fn make_room_for_shutdown(&self) {
+        if self.phase() != Phase::Shutdown && self.room.renew(Phase::Shutdown).is_err() {
+            self.growth.ask();
+        }
     }
 
     fn change_state(&self, new: u64) {
@@ -91,6 +102,7 @@ impl Recorder {
     fn clear(&self, phase: Phase) {
         for &id in TableId::ALL.iter().filter(|id| id.plan().phase == phase) {
             self.with_table(id, Table::clear);
+            self.room.losses.get(id as usize).inspect(|losses| losses.clear());
             self.mirror().inspect(|mirror| mirror.clear(id));
         }
     }

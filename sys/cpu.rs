@@ -21,6 +21,11 @@ pub(crate) fn all() -> impl Iterator<Item = (u32, bool)> {
     (0..kernel::cpu::nr_cpu_ids()).map(|cpu| (cpu, unsafe { c::bt_cpu_possible(cpu) }))
 }
 
+pub(crate) fn online_count() -> u32 {
+    // SAFETY: It has no preconditions.
+    unsafe { c::bt_online_cpus() }
+}
+
 /// Lets other tasks run during a long loop. It may sleep.
 pub(crate) fn yield_now() {
     // SAFETY: It has no preconditions.

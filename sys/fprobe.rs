@@ -2,12 +2,12 @@
 
 //! Hooks on the entry and return of the kernel's own functions.
 //!
-//! A set of them is one fprobe, which costs less to register than a single kprobe does.
+//! Registering an fprobe costs the same for any number of functions, so several handlers share one.
 
 use super::prototype::Registers;
-use super::{c, registration::Registration, symbol, system};
-use core::ops::Range;
-use kernel::{error::to_result, prelude::*, sync::Arc, types::Opaque};
+use super::{c, lookup::Lookups, registration::Registration};
+use core::{mem::MaybeUninit, ops::Range};
+use kernel::{error::to_result, prelude::*, sync::Arc};
 use pin_init::zeroed;
 
 /// All of its callbacks run with preemption off.
@@ -74,103 +74,112 @@ pub(crate) struct Located<T: OnReturn> {
     hook: Hook<T>,
 }
 
-/// Finds functions by name. A kprobe that is never enabled is the cheapest way for a module to do that.
-/// Dropping this waits for a grace period, so that is best left to a worker.
-///
-/// # Invariants
-///
-/// Each pointer is from `KBox::into_raw`, and its kprobe is registered.
+/// Room for any handler's note.
+type AnyNote = MaybeUninit<[u64; 2]>;
+
+/// What the kernel keeps for a call that has yet to return.
+#[derive(Clone, Copy)]
+struct Pending {
+    note: AnyNote,
+    handler: u32,
+    returns_int: bool,
+}
+
+/// A handler with its hooks, whatever its type.
+trait Dispatch: Send + Sync {
+    /// `None` if no hook is for this call. Otherwise the note, if there is one, and whether the function returns an `int`.
+    ///
+    /// # Safety
+    ///
+    /// The arguments are those of a call that is being entered.
+    unsafe fn entered(&self, address: usize, caller: usize, registers: *mut c::ftrace_regs) -> Option<(Option<AnyNote>, bool)>;
+
+    /// # Safety
+    ///
+    /// The note is from its own `entered`.
+    unsafe fn returned(&self, note: AnyNote, result: i32, caller: usize);
+}
+
+impl<T: OnReturn> Dispatch for (T, KVec<Located<T>>) {
+    unsafe fn entered(&self, address: usize, caller: usize, registers: *mut c::ftrace_regs) -> Option<(Option<AnyNote>, bool)> {
+        const { assert!(size_of::<T::Note>() <= size_of::<AnyNote>() && align_of::<T::Note>() <= align_of::<AnyNote>()) };
+        let (handler, hooks) = self;
+        let Located { hook, .. } = hooks.iter().find(|hook| hook.code.contains(&address) && hook.callers.contains(&caller))?;
+        let note = match hook.entered {
+            Entered::WithName(entered) => entered(handler, hook.name),
+            // SAFETY: The registers are the call's own. The function and its caller are the hook's.
+            Entered::WithArguments(entered) => unsafe {
+                entered(handler, core::array::from_fn(|index| c::bt_function_argument(registers, index as c_uint)))
+            },
+        };
+        let erased = note.map(|note| {
+            let mut erased = AnyNote::uninit();
+            // SAFETY: It fits, as asserted above.
+            unsafe { erased.as_mut_ptr().cast::<T::Note>().write(note) };
+            erased
+        });
+        Some((erased, hook.returns_int))
+    }
+
+    unsafe fn returned(&self, note: AnyNote, result: i32, caller: usize) {
+        // SAFETY: By this function's contract, it starts with a `T::Note`.
+        self.0.returned(unsafe { note.as_ptr().cast::<T::Note>().read() }, result, caller);
+    }
+}
+
+type Handlers = KVec<KBox<dyn Dispatch>>;
+
+/// Hooks that are to be armed together. Of two on one function, only the first is called.
 #[derive(Default)]
-pub(crate) struct Lookups(KVec<*mut c::kprobe>);
-
-// SAFETY: Any thread may unregister and free a kprobe.
-unsafe impl Send for Lookups {}
-
-impl Lookups {
-    #[inline(never)]
-    fn extent(&mut self, name: &'static CStr) -> Result<Range<usize>> {
-        if system::locked_down() {
-            return Err(EPERM);
-        }
-        self.0.reserve(1, GFP_KERNEL)?;
-        let probe = c::kprobe { symbol_name: name.as_char_ptr(), flags: c::KPROBE_FLAG_DISABLED, ..zeroed() };
-        let probe: *mut c::kprobe = KBox::into_raw(KBox::new(Opaque::new(probe), GFP_KERNEL)?).cast();
-        // SAFETY: The probe stays where it is, and its name is static.
-        if let Err(error) = to_result(unsafe { c::register_kprobe(probe) }) {
-            // SAFETY: It is from `into_raw`, and the kernel did not take it.
-            unsafe { free(probe) };
-            return Err(error);
-        }
-        // INVARIANT: It is registered, and the room was reserved above.
-        self.0.push_within_capacity(probe)?;
-        // SAFETY: The address does not change once the probe is registered.
-        symbol::extent(unsafe { (*probe).addr } as usize).ok_or(ENOENT)
-    }
+pub(crate) struct Batch {
+    handlers: Handlers,
+    addresses: KVec<usize>,
+    pub(crate) names: KVec<&'static CStr>,
 }
 
-/// # Safety
-///
-/// `probe` is from `KBox::into_raw`, and is not registered.
-unsafe fn free(probe: *mut c::kprobe) {
-    // SAFETY: By this function's contract.
-    drop(unsafe { KBox::<Opaque<c::kprobe>>::from_raw(probe.cast()) });
-}
-
-impl Drop for Lookups {
-    fn drop(&mut self) {
-        // SAFETY: By the invariant. One call for all of them waits for one grace period.
-        unsafe {
-            c::unregister_kprobes(self.0.as_mut_ptr(), self.0.len() as c_int);
-            self.0.iter().for_each(|&probe| free(probe));
-        }
-    }
-}
-
-struct Dispatch<T: OnReturn> {
-    hooks: KVec<Located<T>>,
-    handler: T,
-}
-
-/// Armed hooks. A call that is in progress when they are dropped never reports its return.
-pub(crate) struct FunctionHooks<T: OnReturn>(Registration<c::fprobe, Dispatch<T>>);
-
-impl<T: OnReturn> FunctionHooks<T> {
-    /// Fails with `EOPNOTSUPP` without `CONFIG_FPROBE`.
-    pub(crate) fn new(handler: T, hooks: KVec<Located<T>>) -> Result<Self> {
-        const { assert!(align_of::<Pending<T>>() <= align_of::<c_long>()) };
-        let mut addresses = KVec::new();
+impl Batch {
+    pub(crate) fn add<T: OnReturn>(&mut self, handler: T, hooks: KVec<Located<T>>) -> Result {
         for hook in &hooks {
-            addresses.push(hook.code.start, GFP_KERNEL)?;
+            self.addresses.push(hook.code.start, GFP_KERNEL)?;
+            self.names.push(hook.hook.name, GFP_KERNEL)?;
         }
+        Ok(self.handlers.push(KBox::new((handler, hooks), GFP_KERNEL)?, GFP_KERNEL)?)
+    }
+
+    /// Fails with `EOPNOTSUPP` without `CONFIG_FPROBE`.
+    pub(crate) fn arm(&mut self) -> Result<FunctionHooks> {
+        const { assert!(align_of::<Pending>() <= align_of::<c_long>()) };
         let probe = c::fprobe {
-            entry_handler: Some(entered::<T>),
-            exit_handler: Some(returned::<T>),
-            entry_data_size: size_of::<Pending<T>>(),
+            entry_handler: Some(entered),
+            exit_handler: Some(returned),
+            entry_data_size: size_of::<Pending>(),
             ..zeroed()
         };
-        let dispatch = Arc::new(Dispatch { hooks, handler }, GFP_KERNEL)?;
+        let (handlers, addresses) = (Arc::new(core::mem::take(&mut self.handlers), GFP_KERNEL)?, &mut self.addresses);
         // SAFETY: The addresses are copied. Removal waits a grace period for running callbacks, and
         // later returns are ignored.
         unsafe {
             let add = |probe| to_result(c::bt_register_fprobe(probe, addresses.as_mut_ptr(), addresses.len() as c_int));
-            Registration::new(probe, dispatch, add, |probe| _ = c::bt_unregister_fprobe(probe))
+            Registration::new(probe, handlers, add, |probe| _ = c::bt_unregister_fprobe(probe))
         }
-        .map(Self)
+        .map(FunctionHooks)
     }
+}
 
+/// Armed hooks. A call that is in progress when they are dropped never reports its return.
+pub(crate) struct FunctionHooks(Registration<c::fprobe, Handlers>);
+
+impl FunctionHooks {
     pub(crate) fn missed(&self) -> u64 {
         // SAFETY: The probe is alive, and this is `READ_ONCE`.
         unsafe { (&raw const (*self.0.object()).nmissed).read_volatile() as u64 }
     }
 }
 
-/// What the kernel keeps for a call that has yet to return: its note, and whether it returns an `int`.
-type Pending<T> = (<T as OnReturn>::Note, bool);
-
 /// # Safety
 ///
-/// It is the entry handler of a `FunctionHooks<T>`.
-unsafe extern "C" fn entered<T: OnReturn>(
+/// It is the entry handler of a `FunctionHooks`.
+unsafe extern "C" fn entered(
     probe: *mut c::fprobe,
     address: c_ulong,
     caller: c_ulong,
@@ -178,40 +187,35 @@ unsafe extern "C" fn entered<T: OnReturn>(
     pending: *mut c_void,
 ) -> c_int {
     const SKIP_RETURN: c_int = 1;
-    // SAFETY: This is a callback of the registration in `new`.
-    let Dispatch { hooks, handler } = unsafe { Registration::<_, Dispatch<T>>::handler_of(probe) };
-    let located = hooks.iter().find(|hook| hook.code.contains(&address) && hook.callers.contains(&caller));
-    let Some(Located { hook, .. }) = located else {
+    // SAFETY: This is a callback of the registration in `arm`, at the entry of a call.
+    let entered = unsafe {
+        let mut handlers = (0..).zip(Registration::<_, Handlers>::handler_of(probe));
+        handlers.find_map(|(index, handler)| Some((index, handler.entered(address, caller, registers)?)))
+    };
+    let Some((handler, (Some(note), returns_int))) = entered else {
         return SKIP_RETURN;
     };
-    let note = match hook.entered {
-        Entered::WithName(entered) => entered(handler, hook.name),
-        // SAFETY: The registers are the callback's own. The function and its caller are the hook's.
-        Entered::WithArguments(entered) => unsafe {
-            entered(handler, core::array::from_fn(|index| c::bt_function_argument(registers, index as c_uint)))
-        },
-    };
-    note.map_or(SKIP_RETURN, |note| {
-        // SAFETY: The kernel lends `entry_data_size` bytes, aligned as a `long` is.
-        unsafe { pending.cast::<Pending<T>>().write((note, hook.returns_int)) };
-        0
-    })
+    // SAFETY: The kernel lends `entry_data_size` bytes, aligned as a `long` is.
+    unsafe { pending.cast::<Pending>().write(Pending { note, handler, returns_int }) };
+    0
 }
 
 /// # Safety
 ///
-/// It is the exit handler of a `FunctionHooks<T>`.
-unsafe extern "C" fn returned<T: OnReturn>(
+/// It is the exit handler of a `FunctionHooks`.
+unsafe extern "C" fn returned(
     probe: *mut c::fprobe,
     _address: c_ulong,
     caller: c_ulong,
     registers: *mut c::ftrace_regs,
     pending: *mut c_void,
 ) {
-    // SAFETY: This is a callback of the registration in `new`, and comes only if `entered` left a note.
-    let (dispatch, (note, returns_int), result) = unsafe {
-        let dispatch = Registration::<_, Dispatch<T>>::handler_of(probe);
-        (dispatch, pending.cast::<Pending<T>>().read(), c::bt_function_result(registers))
-    };
-    dispatch.handler.returned(note, if returns_int { result as i32 } else { 0 }, caller);
+    // SAFETY: This is a callback of the registration in `arm`, and comes only if `entered` left that handler's note.
+    unsafe {
+        let Pending { note, handler, returns_int } = pending.cast::<Pending>().read();
+        let result = if returns_int { c::bt_function_result(registers) as i32 } else { 0 };
+        if let Some(handler) = Registration::<_, Handlers>::handler_of(probe).get(handler as usize) {
+            handler.returned(note, result, caller);
+        }
+    }
 }

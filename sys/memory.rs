@@ -62,6 +62,12 @@ impl Deref for Words {
     }
 }
 
+/// The bytes of RAM that the kernel manages.
+pub(crate) fn total() -> u64 {
+    // SAFETY: It has no preconditions.
+    (unsafe { c::bt_total_pages() } * kernel::page::PAGE_SIZE) as u64
+}
+
 /// The flags for a reader's buffers.
 pub(crate) fn reader_flags() -> Flags {
     GFP_KERNEL | __GFP_NOWARN

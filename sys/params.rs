@@ -32,6 +32,7 @@ settings! {
     ShutdownTrace = c::bt_shutdown_trace,
     ShutdownTraceThreshold = c::bt_shutdown_trace_threshold,
     StallTimeout = c::bt_stall_timeout,
+    BootTimeout = c::bt_boot_timeout,
     WaitTableSize = c::bt_wait_table_size,
 }
 

@@ -45,6 +45,33 @@ impl<'a> Symbol<'a> {
             module: parts.next(),
         })
     }
+
+    /// An address in the next function, or in the one before.
+    fn neighbour(&self, upwards: bool) -> usize {
+        // With that option, a symbol of 16 bytes pads every function, and need not be looked up.
+        let padding = if cfg!(CONFIG_PREFIX_SYMBOLS) && self.size > 16 { 16 } else { 0 };
+        if upwards {
+            self.start + self.size + padding
+        } else {
+            self.start - 1 - padding
+        }
+    }
+}
+
+/// The whole of the function of that name, if it is among the few hundred around `address`.
+#[inline(never)]
+pub(super) fn find_near(address: usize, name: &[u8]) -> Option<Range<usize>> {
+    let (mut buffer, mut ends) = (SymbolBuffer::new(), [(address, true), (address, false)]);
+    for _ in 0..200 {
+        for (address, upwards) in &mut ends {
+            let symbol = Symbol::at(*address, &mut buffer)?;
+            if symbol.name == name {
+                return Some(symbol.start..symbol.start + symbol.size);
+            }
+            *address = symbol.neighbour(*upwards);
+        }
+    }
+    None
 }
 
 /// Visits the symbols of the kernel's own text, in no order. It sleeps.
@@ -60,9 +87,7 @@ pub(crate) fn for_each_in_kernel(mut visit: impl FnMut(&Symbol<'_>) -> Result) -
                 break;
             }
             visit(&symbol)?;
-            // With that option, a symbol of 16 bytes pads every function, and need not be looked up.
-            let padding = if cfg!(CONFIG_PREFIX_SYMBOLS) && symbol.size > 16 { 16 } else { 0 };
-            address = if upwards { symbol.start + symbol.size + padding } else { symbol.start - 1 - padding };
+            address = symbol.neighbour(upwards);
             cpu::yield_now();
         }
     }

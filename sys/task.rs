@@ -33,6 +33,13 @@ pub(crate) const TID_LIMIT: u32 = c::BT_PID_MAX_LIMIT;
 /// A task's name, with NULs up to its full length.
 pub(crate) type Comm = [u8; 16];
 
+/// About how many threads there are, going by the memory of their stacks. It works in any context.
+#[inline(always)]
+pub(crate) fn count() -> u64 {
+    // SAFETY: It has no preconditions.
+    unsafe { c::bt_stack_kib() as u64 / (c::BT_THREAD_SIZE as u64 / 1024) }
+}
+
 /// Visits every thread, within an RCU read-side section.
 pub(crate) fn for_each(mut visit: impl FnMut(Task<'_>)) {
     let _section = rcu::read_lock();

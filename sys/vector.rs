@@ -2,7 +2,7 @@
 
 //! What the kernel's vectors lack, or can do only with a check that might panic.
 
-use super::c;
+use super::{c, memory::reader_flags};
 use kernel::prelude::*;
 
 /// Sorts with the kernel's heapsort, which needs no memory and, unlike `core`'s, cannot panic. It may sleep.
@@ -16,6 +16,11 @@ pub(crate) fn sort<T: Ord>(items: &mut [T]) {
     }
     // SAFETY: The slice is ours, and with no swap function its items are moved as bytes.
     unsafe { c::sort_nonatomic(items.as_mut_ptr().cast(), items.len(), size_of::<T>(), Some(compare::<T>), None) }
+}
+
+/// So many copies of `value`, if there is memory. It sleeps.
+pub(crate) fn filled<T: Copy>(value: T, count: usize) -> Option<KVVec<T>> {
+    KVVec::from_elem(value, count, reader_flags()).ok()
 }
 
 /// `KVec::retain`, which has a bounds check that the compiler cannot remove.

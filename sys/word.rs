@@ -36,6 +36,16 @@ impl Word {
         self.0.load(Acquire)
     }
 
+    #[inline(always)]
+    pub(crate) fn set_release(&self, value: u64) {
+        self.0.store(value, Release);
+    }
+
+    /// Makes it at least `value`, and releases.
+    pub(crate) fn raise_to(&self, value: u64) {
+        self.0.fetch_max(value, Release);
+    }
+
     /// Returns the value before the addition.
     #[inline(always)]
     pub(crate) fn add(&self, value: u64) -> u64 {

@@ -5,13 +5,17 @@
 use super::region::{self, Boot, Expected, Half, NothingRecovered, Placement, Section};
 use crate::record::event::{words, Event, SPAN_WORDS};
 use crate::record::kind::Kind;
-use crate::store::{open_spans, tables::TableId};
+use crate::store::{open_spans::Place, tables::TableId};
 use crate::sys::reserved::{write_back, ReservedMemory};
-use crate::sys::{here, system, word::Word};
+use crate::sys::{here, memory::Words, system, word::Word};
+use kernel::prelude::*;
 
 /// Raise this when the meaning of a record changes and its kind's labels do not.
 const LAYOUT_VERSION: u64 = 1;
 const REGION_MIN_WORDS: usize = (1 << 20) / 8;
+
+/// For the open spans of each sort of owner.
+const OPEN_SLOTS: usize = 384;
 
 /// A section for each table, and these two.
 pub(super) const OPEN_SECTION: usize = TableId::ALL.len();
@@ -24,25 +28,32 @@ pub(crate) struct Mirror {
     pub(super) placement: Placement,
     pub(super) sections: [Section; SECTIONS],
     tickets: [Word; SECTIONS],
+    /// Which open span each slot of that section holds, or 0. Several may have the same slot to go to.
+    open: Words,
 }
 
 impl Mirror {
-    pub(crate) fn start() -> Result<Self, NothingRecovered> {
-        let memory = ReservedMemory::find().ok_or(NothingRecovered::NoRegion)?;
+    pub(crate) fn start() -> Result<Result<KBox<Self>, NothingRecovered>> {
+        let Some(memory) = ReservedMemory::find() else {
+            return Ok(Err(NothingRecovered::NoRegion));
+        };
         if memory.len() < REGION_MIN_WORDS {
-            return Err(NothingRecovered::TooSmall);
+            return Ok(Err(NothingRecovered::TooSmall));
         }
-        let id = system::boot_id().map_err(|_| NothingRecovered::NoBootId)?;
+        let Ok(id) = system::boot_id() else {
+            return Ok(Err(NothingRecovered::NoBootId));
+        };
         let boot = Boot { id, date: system::seconds_since_1970(), loaded: here::now() };
 
         let wanted = core::array::from_fn(|section| match TableId::ALL.get(section).map(|id| id.plan()) {
             Some(plan) => (plan.reserved, plan.record_words, true),
-            None if section == OPEN_SECTION => (open_spans::SLOTS, SPAN_WORDS, false),
+            None if section == OPEN_SECTION => (2 * OPEN_SLOTS, SPAN_WORDS, false),
             // Several, so that one torn by the reset leaves the one before.
             None => (4, words(Kind::PhaseChange.schema().words, 0, 8), false),
         });
         let expected = Expected { layout: layout(&wanted), physical_address: memory.physical_address };
         let mirror = Self {
+            open: Words::zeroed(2 * OPEN_SLOTS)?,
             placement: region::place(&memory, expected, boot),
             sections: region::lay_out(memory.len() / 2, wanted),
             tickets: core::array::from_fn(|_| Word::new(0)),
@@ -55,7 +66,7 @@ impl Mirror {
         if mirror.placement.resumed {
             mirror.resume();
         }
-        Ok(mirror)
+        Ok(Ok(KBox::new(mirror, GFP_KERNEL)?))
     }
 
     /// Goes on after the records of an earlier load in this boot, whose open spans will never end.
@@ -63,7 +74,7 @@ impl Mirror {
         for (&section, tickets) in self.sections.iter().zip(&self.tickets) {
             self.half().read(self.boot, section, |ticket, _| tickets.set(tickets.get().max(u64::from(ticket) + 1)));
         }
-        (0..open_spans::SLOTS).for_each(|index| self.set_open(index, None));
+        (0..2 * OPEN_SLOTS as u64).for_each(|slot| self.write(OPEN_SECTION, slot, None));
     }
 
     fn half(&self) -> Half<'_> {
@@ -89,9 +100,26 @@ impl Mirror {
         }
     }
 
-    /// Mirrors one slot of the open spans.
-    pub(crate) fn set_open(&self, index: usize, span: Option<&Event<'_>>) {
-        self.write(OPEN_SECTION, index as u64, span);
+    /// The slot that an open span goes to, and the word that says whose it is.
+    fn open_slot(&self, place: Place) -> Option<(u64, &Word)> {
+        let slot = place.owner as usize * OPEN_SLOTS + place.index % OPEN_SLOTS;
+        Some((slot as u64, self.open.get(slot)?))
+    }
+
+    pub(crate) fn has_room_for(&self, place: Place) -> bool {
+        self.open_slot(place).is_some_and(|(_, holder)| holder.get() == 0)
+    }
+
+    /// Mirrors an open span, or its end, unless another has its slot.
+    pub(crate) fn set_open(&self, place: Place, span: Option<&Event<'_>>) {
+        let own = place.index as u64 + 1;
+        let is_own = |holder: &Word| holder.get() == own || (span.is_some() && holder.swap_if(0, own).is_ok());
+        if let Some((slot, holder)) = self.open_slot(place).filter(|(_, holder)| is_own(holder)) {
+            self.write(OPEN_SECTION, slot, span);
+            if span.is_none() {
+                holder.set_release(0);
+            }
+        }
     }
 
     pub(crate) fn heartbeat(&self, heartbeat: &Event<'_>) {

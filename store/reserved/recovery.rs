@@ -71,10 +71,10 @@ fn recover(mirror: &Mirror, boot: Boot) -> Result<Recovered> {
             _ => 0,
         };
         let tally = Tally { used, dropped, overwritten: written.saturating_sub(size), cleared: 0 };
-        snapshot.tables.push(Usage { id, size, tally }, GFP_KERNEL)?;
+        snapshot.tables.push(Usage { id, size, tally, gap: None }, GFP_KERNEL)?;
     }
     let PhaseChange { boot_end, shutdown_start, .. } = last;
     read(OPEN_SECTION, &mut |_, span| snapshot.add_open(&span, now, shutdown_start, phase == Phase::Shutdown))?;
-    snapshot.sort();
+    snapshot.sort()?;
     Ok(Recovered { boot, phase, now, boot_end, shutdown_start, damaged, snapshot })
 }

@@ -5,6 +5,9 @@
 #include "parameters.c"
 #include "prototypes.h"
 
+#include <linux/async.h>
+#include <linux/delay.h>
+#include <linux/firmware.h>
 #include <linux/glob.h>
 #include <linux/io.h>
 #include <linux/kallsyms.h>
@@ -22,6 +25,7 @@ CONSTANT(gfp_t, __GFP_RETRY_MAYFAIL);
 CONSTANT(gfp_t, __GFP_ZERO);
 CONSTANT(u32, PID_MAX_LIMIT);
 CONSTANT(u32, NR_CPUS);
+CONSTANT(size_t, THREAD_SIZE);
 CONSTANT(int, SB_KERNMOUNT);
 CONSTANT(unsigned int, SB_RDONLY);
 CONSTANT(size_t, KSYM_SYMBOL_LEN);

@@ -10,6 +10,7 @@
 #include <linux/file.h>
 #include <linux/fprobe.h>
 #include <linux/interrupt.h>
+#include <linux/irq_work.h>
 #include <linux/kmsg_dump.h>
 #include <linux/kprobes.h>
 #include <linux/libnvdimm.h>
@@ -25,6 +26,7 @@
 #include <linux/tracepoint.h>
 #include <linux/utsname.h>
 #include <linux/vmalloc.h>
+#include <linux/vmstat.h>
 #include <asm/irq_regs.h>
 #include <asm/syscall.h>
 
@@ -60,13 +62,16 @@ SHIM(void, bt_rcu_enter, void) { rcu_read_lock_sched_notrace(); }
 SHIM(void, bt_rcu_leave, void) { rcu_read_unlock_sched_notrace(); }
 SHIM(void, bt_cond_resched, void) { cond_resched(); }
 SHIM(bool, bt_cpu_possible, unsigned int cpu) { return cpu_possible(cpu); }
+SHIM(unsigned int, bt_online_cpus, void) { return num_online_cpus(); }
 SHIM(void, bt_on_each_cpu, smp_call_func_t function, void *context) { on_each_cpu(function, context, true); }
 SHIM(void, bt_init_delayed_work, struct delayed_work *work, work_func_t run) { INIT_DELAYED_WORK(work, run); }
 
-SHIM(void, bt_mod_delayed_work, struct delayed_work *work, unsigned int milliseconds)
+SHIM(void, bt_mod_delayed_work, struct workqueue_struct *queue, struct delayed_work *work, unsigned int milliseconds)
 {
-	mod_delayed_work(system_dfl_wq, work, msecs_to_jiffies(milliseconds));
+	mod_delayed_work(queue, work, msecs_to_jiffies(milliseconds));
 }
+
+SHIM(void, bt_init_irq_work, struct irq_work *work, void (*run)(struct irq_work *)) { *work = IRQ_WORK_INIT_HARD(run); }
 
 typedef int (*bt_hotplug_callback)(unsigned int cpu, struct hlist_node *node);
 
@@ -77,6 +82,7 @@ SHIM(int, bt_cpuhp_setup_state, const char *name, bt_hotplug_callback comes, bt_
 
 /* Tasks */
 
+SHIM(unsigned long, bt_stack_kib, void) { return global_node_page_state(NR_KERNEL_STACK_KB); }
 SHIM(bool, bt_task_in_iowait, struct task_struct *task) { return task->in_iowait; }
 SHIM(bool, bt_task_in_execve, struct task_struct *task) { return task->in_execve; }
 SHIM(struct task_struct *, bt_next_task, struct task_struct *task) { return next_task(task); }
@@ -92,6 +98,7 @@ SHIM(int, bt_cgroup_path, struct cgroup *cgroup, char *buffer, size_t size) { re
 
 /* Memory, modules and devices */
 
+SHIM(unsigned long, bt_total_pages, void) { return totalram_pages(); }
 SHIM(void *, bt_vmalloc, size_t bytes, gfp_t flags) { return __vmalloc(bytes, flags); }
 SHIM(void, bt_write_back, void *start, size_t size) { arch_wb_cache_pmem(start, size); }
 SHIM(struct module *, bt_this_module, void) { return THIS_MODULE; }

@@ -19,7 +19,8 @@ PARAMETER(int, bint, dotrace_debugging, 0, 0644, "Echo each marker to the kernel
 PARAMETER(int, bint, shutdown_trace, 1, 0644, "Print the shutdown table on the console");
 PARAMETER(unsigned int, uint, shutdown_trace_threshold, 0, 0644, "Print only rows with a delta of so many ms");
 PARAMETER(unsigned int, uint, stall_timeout, 10, 0644, "Report what is stuck for so many seconds; 0 is off");
-PARAMETER(unsigned int, uint, wait_table_size, 0, 0444, "Waits that a boot has room for; 0 is the usual room");
+PARAMETER(unsigned int, uint, wait_table_size, 0, 0444, "Waits that a boot has room for; 0 goes by the RAM");
+PARAMETER(unsigned int, uint, boot_timeout, 900, 0644, "Seconds to trace a boot that nothing ends; 0 is for ever");
 PARAMETER(long, long, table_size, 3000, 0444, "Markers in the boot table, 500 to 1000000");
 PARAMETER(char *, charp, probes, "", 0444, "Functions to probe, as name or module:name, with commas between");
 PARAMETER(char *, charp, ktrace_functions, "", 0400, "Functions to trace: names, globs, module:glob");

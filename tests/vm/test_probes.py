@@ -74,7 +74,7 @@ def test_a_flood_of_calls_costs_no_marker_and_is_counted(vm):
 
 def test_reboot_stages_are_probed_only_during_a_shutdown(vm):
     run = vm("""
-        armed() { grep -cE ' r  (device|syscore)_shutdown' /sys/kernel/debug/kprobes/list || true; }
+        armed() { grep -cE '^(device|syscore)_shutdown ' /sys/kernel/tracing/enabled_functions || true; }
         armed; echo >shuttrace; armed
         echo >runtrace; for i in $(seq 50); do [ "$(armed)" = 0 ] && break; sleep 0.2; done; armed
     """)
