@@ -141,7 +141,7 @@ impl Usage {
     /// Its size is what its buffer would hold of its longest records. If the buffer could not be read whole, the
     /// table may have lost anything.
     fn of_growing(id: TableId, buffer: BufferId, used: u64, losses: &Losses, is_whole: bool) -> Self {
-        let size = (Growing::holds(buffer) / (id.plan().record_words as u64 + 1)).max(used);
+        let size = Growing::holds(buffer).checked_div(id.plan().record_words as u64 + 1).unwrap_or(0).max(used);
         let dropped = losses.count() + u64::from(!is_whole);
         let gap = if is_whole { losses.gap() } else { Some(Gap { under_ns: FOR_EVER, from: 0, to: here::now() }) };
         Self { id, size, tally: Tally { used, dropped, overwritten: 0, cleared: losses.cleared() }, gap }

@@ -8,10 +8,11 @@
 
 #include "truth.h"
 
-static unsigned int probe_ms, spin_ms, supplier_ms, kthread_ms, topic_ms, shutdown_ms;
+static unsigned int probe_ms, probe_error, spin_ms, supplier_ms, kthread_ms, topic_ms, shutdown_ms;
 static bool broken;
 static char *hang = "";
 module_param(probe_ms, uint, 0);
+module_param(probe_error, uint, 0);
 module_param(spin_ms, uint, 0);
 module_param(supplier_ms, uint, 0);
 module_param(kthread_ms, uint, 0);
@@ -31,7 +32,7 @@ module_param(hang, charp, 0);
 static int slow_probe(struct platform_device *device)
 {
 	sleep_and_tell("probe", probe_ms);
-	return 0;
+	return -probe_error;
 }
 
 /* It never leaves its CPU, so only an interrupt on that CPU can take its stack. */

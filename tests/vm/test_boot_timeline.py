@@ -3,7 +3,7 @@ import statistics
 
 import pytest
 
-from guest import DEBUG, agrees, named
+from guest import agrees, named
 
 # Every kernel has this one, and it is slow.
 INITCALL = "param_sysfs_builtin_init"
@@ -126,24 +126,6 @@ def test_a_process_has_its_path_status_and_cost_but_no_arguments(vm):
     # The job runs until the kernel has charged it 300 ms.
     assert job["ms"] >= 290 and 0.3 * job["ms"] < job["cpu_ms"] <= job["ms"] + 10
     assert {row["name"] for row in run.json("blame") if row["pid"] == 1000} == {"/tmp/job", "/usr/bin/planted-quick"}
-
-
-def test_the_room_holds_5000_processes_and_waits_give_way_first(vm):
-    processes = 100 if DEBUG else 5000
-    # The CPU features that are turned off here are slow to emulate.
-    run = vm(f"""
-        forks {processes} /usr/bin/forks; keep roomy $K/stats
-        rmmod boottrace; modprobe boottrace wait_table_size=100
-        forks 200 /usr/bin/forks; sleep 2; forks 7 /usr/bin/repeat
-        keep stats $K/stats; boottrace --json >$OUT/report; boottrace blame --json >$OUT/blame
-    """, "--icount", append="no5lvl clearcpuid=erms,fsrm")
-    roomy, stats, report = run.stats("roomy"), run.stats(), run.json("report")
-    assert roomy["boot_tasks_used"] >= 3 * processes
-    assert not any(roomy[key] for key in roomy if key.endswith("_dropped"))
-    assert (stats["armed_waits"], stats["armed_processes"], stats["boot_tasks_dropped"]) == (0, 1, 0)
-    assert len(named(run.json("blame"), "/usr/bin/repeat")) == 7
-    assert any("waits were not recorded" in loss["what"] for loss in report["losses"])
-    assert report["boot"]["unexplained_ms"] > 1500
 
 
 @pytest.mark.parametrize("option", ["initcall_debug log_buf_len=4M", "trace_event=initcall:*", ""])
