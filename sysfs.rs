@@ -5,7 +5,7 @@
 use crate::control::knob::{self, line, Bound, Knob, Read, Written};
 use crate::control::tracer::Control;
 use crate::store::{phase::Phase, recorder::TABLE_SIZE_MAX, tables::TableId};
-use crate::sys::{params::Setting, sysfs::SysfsDirectory};
+use crate::sys::{params, params::Setting, sysfs::SysfsDirectory};
 use kernel::{prelude::*, sync::Arc};
 
 pub(crate) type Knobs = SysfsDirectory<Bound<Control>>;
@@ -61,11 +61,7 @@ static KNOBS: &[Knob<Control>] = &[
             control.sources().probes.change(written.bytes).map_err(|refused| written.refuse(refused.error(), refused))
         }),
     },
-    Knob {
-        name: c"table_size",
-        read: Read::Public(|control| line(control.recorder.table(TableId::Boot)?.capacity())),
-        write: None,
-    },
+    Knob { name: c"table_size", read: Read::Public(|_| line(params::table_size())), write: None },
     Knob {
         name: c"run_table_size",
         read: Read::Public(|control| line(control.recorder.table(TableId::Run)?.capacity())),

@@ -27,7 +27,8 @@ pub(super) fn print(recorder: &Recorder, count: usize) {
         let mut printed = false;
         for_each_span(recorder, now, &mut |rank, span| {
             // One that was open may have ended since.
-            if (rank.1, rank.2) == (slowest.1, slowest.2) && rank >= slowest && !core::mem::replace(&mut printed, true) {
+            if (rank.1, rank.2) == (slowest.1, slowest.2) && rank >= slowest && !core::mem::replace(&mut printed, true)
+            {
                 let note = if span.outcome().result.is_none() { " (unfinished)" } else { "" };
                 console(format_args!("  {}  {span}{note}", Seconds(rank.0)));
             }

@@ -2,8 +2,8 @@
 
 //! `events`, `after_boot` and `previous`: this boot and the last one, as traces.
 
-use super::trace_line::{EventLine, TableLine, FORMAT_LINE};
-use crate::record::text::{Quotable, Sink};
+use super::trace_line::{write_event, EventLine, TableLine, FORMAT_LINE};
+use crate::record::text::Quotable;
 use crate::sources::set::Sources;
 use crate::store::snapshot::{Snapshot, Usage};
 use crate::store::{recorder::Recorder, reserved::recovery::Recovered};
@@ -70,13 +70,6 @@ struct Trace {
     snapshot: Snapshot,
 }
 
-impl Sink for Text {
-    #[inline(always)]
-    fn put(&mut self, text: &[u8]) -> fmt::Result {
-        self.push(text).map_err(|_| fmt::Error)
-    }
-}
-
 impl Pieces for Trace {
     fn write(&self, index: usize, out: &mut Text) -> Result<bool> {
         let first = index.saturating_mul(LINES_IN_A_PIECE);
@@ -87,9 +80,10 @@ impl Pieces for Trace {
         if index == 0 {
             out.push(&self.head)?;
         }
+        let mut line = EventLine::default();
         for (phase, event) in self.snapshot.events(first).take(LINES_IN_A_PIECE) {
-            EventLine { phase: phase.label(), event: *event }.write(out).map_err(|_| ENOMEM)?;
-            out.push(b"\n")?;
+            write_event(&mut line, phase.label(), &event);
+            out.push(&line)?;
         }
         if left < LINES_IN_A_PIECE {
             out.push(b"end\n")?;

@@ -44,20 +44,6 @@ impl Display for Quotable<'_> {
     }
 }
 
-/// Takes UTF-8 that nobody needs to check.
-pub(crate) trait Sink: Write {
-    fn put(&mut self, text: &[u8]) -> fmt::Result;
-}
-
-/// [`Quotable`], and quick where there is nothing to escape.
-pub(crate) fn write_quotable(out: &mut impl Sink, text: &[u8]) -> fmt::Result {
-    if text.iter().all(|&byte| matches!(byte, b' '..=b'~') && byte != b'"' && byte != b'\\') {
-        out.put(text)
-    } else {
-        write!(out, "{}", Quotable(text))
-    }
-}
-
 /// A record's string, as the words of its kind show it.
 #[derive(Clone, Copy)]
 pub(crate) struct Shown<'a> {
@@ -170,11 +156,38 @@ impl<const N: usize> Line<N> {
         core::ffi::CStr::from_bytes_until_nul(&self.bytes).unwrap_or_default()
     }
 
+    #[inline]
     pub(crate) fn push(&mut self, text: &[u8]) {
-        for (free, &byte) in self.bytes.iter_mut().skip(self.length).zip(text) {
-            *free = byte;
-            self.length += 1;
+        let free = self.bytes.get_mut(self.length..).unwrap_or_default();
+        let count = text.len().min(free.len());
+        if let (Some(free), Some(text)) = (free.get_mut(..count), text.get(..count)) {
+            free.copy_from_slice(text);
+            self.length += count;
         }
+    }
+
+    /// Quicker than `core::fmt`. A number that does not fit is left out.
+    pub(crate) fn push_number(&mut self, mut number: u64) {
+        let end = self.length + number.checked_ilog10().unwrap_or(0) as usize + 1;
+        if let Some(digits) = self.bytes.get_mut(self.length..end) {
+            for digit in digits.iter_mut().rev() {
+                (*digit, number) = (b'0' + (number % 10) as u8, number / 10);
+            }
+            self.length = end;
+        }
+    }
+
+    /// [`Quotable`], and quick where there is nothing to escape.
+    pub(crate) fn push_quotable(&mut self, text: &[u8]) {
+        if text.iter().all(|&byte| matches!(byte, b' '..=b'~') && byte != b'"' && byte != b'\\') {
+            self.push(text);
+        } else {
+            let _ = write!(self, "{}", Quotable(text));
+        }
+    }
+
+    pub(crate) fn clear(&mut self) {
+        self.length = 0;
     }
 }
 

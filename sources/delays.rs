@@ -6,8 +6,8 @@ use super::source::{Arming, NotArmed, Period, Plan, Source};
 use super::symbols;
 use crate::record::event::Event;
 use crate::record::kind::{self, Fields, Kind};
-use crate::store::recorder::{tracing_kernel, Recorder};
 use crate::store::phase::Phase;
+use crate::store::recorder::{tracing_kernel, Recorder};
 use crate::sys::fprobe::{Hook, OnReturn};
 use crate::sys::functions::{self, MountAction};
 use crate::sys::object::{MountPoint, NewMount};
@@ -21,10 +21,7 @@ pub(super) struct Delays;
 
 impl Source for Delays {
     fn plan() -> Plan {
-        Plan {
-            spans: &[Kind::Mount, Kind::Barrier],
-            ..Plan::during("delays", &[Period::Boot])
-        }
+        Plan { spans: &[Kind::Mount, Kind::Barrier], ..Plan::during("delays", &[Period::Boot]) }
     }
 
     fn arm(arming: &mut Arming<'_>) -> Result<Self, NotArmed> {

@@ -31,7 +31,8 @@ impl Source for Drivers {
         let hooks = [functions::really_probe(), functions::deferred_probe_reason(), functions::request_firmware()];
         let points = [tracepoint::initcall_finish(), tracepoint::initcall_start()];
         let handler = Arc::new(Handler(arming.recorder.clone()), GFP_KERNEL)?;
-        let armed = Self { _initcalls: arming.tracepoints(handler.clone(), &points), _modules: ModuleNotifier::new(handler)? };
+        let armed =
+            Self { _initcalls: arming.tracepoints(handler.clone(), &points), _modules: ModuleNotifier::new(handler)? };
         // The rest is worth having without these, which are then listed as skipped.
         let _ = arming.functions(Handler(arming.recorder.clone()), hooks);
         Ok(armed)

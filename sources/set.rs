@@ -6,8 +6,8 @@ use super::source::{Arming, NotArmed, Period, Plan, Source};
 use super::{probes::Probes, skipped::Skipped};
 use crate::record::{kind::BootTimeout, text::Line};
 use crate::store::{phase::Phase, recorder::Recorder, rows::KERNEL};
-use crate::sys::lock::{boxed_mutex, BoxedMutex};
 use crate::sys::fprobe::{Batch, FunctionHooks};
+use crate::sys::lock::{boxed_mutex, BoxedMutex};
 use crate::sys::{here, lookup::Lookups, params::Setting, word::Word, work::Job};
 use core::fmt::{self, Display};
 use kernel::{prelude::*, sync::Arc};
@@ -36,7 +36,14 @@ pub(super) struct Slot {
 impl Slot {
     pub(super) fn of<S: Source>() -> Self {
         let arm = |arming: &mut Arming<'_>| Ok(KBox::new(S::arm(arming)?, GFP_KERNEL)? as Armed);
-        Self { plan: S::plan(), arm, armed: None, is_only_functions: size_of::<S>() == 0, batch: None, shutdown_start: 0 }
+        Self {
+            plan: S::plan(),
+            arm,
+            armed: None,
+            is_only_functions: size_of::<S>() == 0,
+            batch: None,
+            shutdown_start: 0,
+        }
     }
 
     fn is_wanted(&self, period: Period) -> bool {
@@ -141,7 +148,8 @@ impl Sources {
         let (Some(period), start) = (in_shutdown(), self.recorder.phases.shutdown_start()) else {
             return;
         };
-        let is_due = |slot: &mut Slot| slot.is_wanted(period) && core::mem::replace(&mut slot.shutdown_start, start) != start;
+        let is_due =
+            |slot: &mut Slot| slot.is_wanted(period) && core::mem::replace(&mut slot.shutdown_start, start) != start;
         // Those that are always needed are armed already.
         let _ = self.arm(&mut state, is_due, |source| source.shutdown_begins());
     }
@@ -176,7 +184,10 @@ impl Sources {
         let state = self.state.lock();
         let armed = state.slots.iter().filter_map(|slot| slot.armed.as_ref());
         visit(&"waits", state.missed_waits + armed.map(|source| source.missed_waits()).sum::<u64>())?;
-        visit(&"function_hooks", state.missed_calls + state.functions.iter().flatten().map(FunctionHooks::missed).sum::<u64>())?;
+        visit(
+            &"function_hooks",
+            state.missed_calls + state.functions.iter().flatten().map(FunctionHooks::missed).sum::<u64>(),
+        )?;
         visit(&"spans", self.recorder.unopened.get())
     }
 
@@ -215,6 +226,10 @@ impl Job for Sources {
             self.recorder.abandon(spans);
         }
         drop(lookups);
+        if period == Period::Settling {
+            // If there is no memory for the smaller one, the larger one stays.
+            let _ = self.recorder.shrink_boot_table();
+        }
         let wait_ms = next_change.filter(|_| any_left)?.saturating_sub(here::now()) / 1_000_000 + 1;
         Some(wait_ms.min(POLL_MS.into()) as u32)
     }

@@ -87,11 +87,17 @@ impl OpenSpans {
     }
 
     /// Stores a span, and calls `owned` before anyone else can change it. Calls `running_low` if it is time to extend.
-    pub(crate) fn open(&self, span: &Event<'_>, owned: impl FnOnce(Place), running_low: impl FnOnce()) -> Option<Place> {
+    pub(crate) fn open(
+        &self,
+        span: &Event<'_>,
+        owned: impl FnOnce(Place),
+        running_low: impl FnOnce(),
+    ) -> Option<Place> {
         let (owner, tid) = (Owner::of(span.kind), span.origin.tid);
         let state = key(tid, span.kind) | ((span.origin.time | 1) << TIME_SHIFT);
         let slots = self.slots(owner);
-        let index = slots.find(tid, |_, key| key.get() == 0 && key.swap_if(0, state | BUSY).is_ok()).map(|slot| slot.index);
+        let index =
+            slots.find(tid, |_, key| key.get() == 0 && key.swap_if(0, state | BUSY).is_ok()).map(|slot| slot.index);
         slots.is_running_low(index).then(running_low);
         index.map(|index| Place { owner, index, state }).inspect(|&place| self.write(place, span, owned))
     }
@@ -184,8 +190,6 @@ impl OpenSpans {
     /// Returns true for the one caller that gets to report the span.
     pub(crate) fn mark_reported(&self, place: Place) -> bool {
         place.state & (BUSY | REPORTED) == 0
-            && self
-                .slot(place)
-                .is_some_and(|(state, _)| state.swap_if(place.state, place.state | REPORTED).is_ok())
+            && self.slot(place).is_some_and(|(state, _)| state.swap_if(place.state, place.state | REPORTED).is_ok())
     }
 }

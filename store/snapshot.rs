@@ -8,7 +8,7 @@ use super::room::{patience, Growing};
 use super::tables::{BufferId, Storage, TableId};
 use super::{phase::Phase, recorder::Recorder, sorting, spans, thinning::FOR_EVER};
 use crate::record::event::{Event, Stored, RECORD_MAX, RECORD_WORDS_MAX};
-use crate::sys::{cpu, here, memory::reader_flags, vector, word::Word};
+use crate::sys::{cpu, here, memory::reader_flags, params, vector, word::Word};
 use crate::table::{copy_words, Record, SlotWriter, Tally};
 use core::ops::Range;
 use kernel::{prelude::*, sync::Arc};
@@ -101,7 +101,9 @@ impl Recorder {
         let (mut used, mut visited) = ([0; TableId::ALL.len()], Ok(()));
         let mut is_whole = [true; BufferId::ALL.len()];
         let wanted = tables.iter().fold(0u64, |wanted, &id| wanted | (1 << id as u32));
-        for ((held, growing), is_whole) in buffers.iter().zip(&mut is_whole).filter_map(|(cut, whole)| Some((cut.as_ref()?, whole))) {
+        for ((held, growing), is_whole) in
+            buffers.iter().zip(&mut is_whole).filter_map(|(cut, whole)| Some((cut.as_ref()?, whole)))
+        {
             let mut wait = patience();
             for part in in_parts(held.clone(), STRIDE) {
                 cpu::yield_now();
@@ -121,7 +123,7 @@ impl Recorder {
                 usage.size = capacity as u64;
             }
             if let Some((tickets, table)) = cut {
-                usage.size = table.capacity();
+                usage.size = if id == TableId::Boot { params::table_size() as u64 } else { table.capacity() };
                 usage.tally = table.scan(tickets, &mut [0; RECORD_MAX], |slot| {
                     visited = visited.and_then(|()| visit(id, slot));
                 });
@@ -205,8 +207,10 @@ impl Snapshot {
 
     /// From number `first` on.
     pub(crate) fn events(&self, first: usize) -> impl Iterator<Item = (Phase, Stored<'_>)> {
-        self.entries.get(first..).unwrap_or_default().iter().filter_map(|entry| {
-            Some((entry.phase, Stored::decode(self.records.get(8 * entry.offset as usize..)?)?))
-        })
+        self.entries
+            .get(first..)
+            .unwrap_or_default()
+            .iter()
+            .filter_map(|entry| Some((entry.phase, Stored::decode(self.records.get(8 * entry.offset as usize..)?)?)))
     }
 }

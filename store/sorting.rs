@@ -4,7 +4,8 @@
 
 /// Sorts by one byte of the key after another. `spare` is as long as `items`.
 pub(crate) fn sort_by_key<T: Copy>(items: &mut [T], spare: &mut [T], key: impl Fn(&T) -> u64, pause: impl Fn()) {
-    let (least, most) = items.iter().map(&key).fold((u64::MAX, 0), |(least, most), key| (least.min(key), most.max(key)));
+    let (least, most) =
+        items.iter().map(&key).fold((u64::MAX, 0), |(least, most), key| (least.min(key), most.max(key)));
     let bits = u64::BITS - most.saturating_sub(least).leading_zeros();
     // In pairs, so that the result is back in `items`.
     for shift in (0..bits).step_by(16) {

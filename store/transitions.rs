@@ -7,9 +7,10 @@
 
 use super::phase::{Phase, FINAL};
 use super::recorder::{new_table, tracing_kernel, Recorder, Table};
+use super::room::for_each_in;
 use super::tables::TableId;
 use crate::record::text::Line;
-use crate::sys::{here, string::until_nul};
+use crate::sys::{cpu, here, string::until_nul};
 use kernel::prelude::*;
 
 const BOOT: u64 = Phase::Boot as u64;
@@ -57,6 +58,20 @@ impl Recorder {
             table.inherit(old.tally().pushes());
         }
         self.clear(Phase::Run);
+        Ok(())
+    }
+
+    /// Frees the unused part of the boot's marker table, once nothing more can be written to it. It sleeps.
+    pub(crate) fn shrink_boot_table(&self) -> Result {
+        let _clearing = self.room.clearing.lock();
+        let table = self.table(TableId::Boot)?;
+        // For writers that saw the boot phase just before it ended.
+        let needed = table.tally().used + 16 * u64::from(cpu::online_count());
+        if self.phase() != Phase::Boot && needed < table.capacity() / 2 {
+            let smaller = new_table(TableId::Boot, needed as usize)?;
+            self.tables.get(TableId::Boot as usize).ok_or(EINVAL)?.replace(Some(smaller.clone()));
+            for_each_in(&table, |marker| _ = smaller.push(marker));
+        }
         Ok(())
     }
 

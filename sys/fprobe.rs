@@ -92,7 +92,12 @@ trait Dispatch: Send + Sync {
     /// # Safety
     ///
     /// The arguments are those of a call that is being entered.
-    unsafe fn entered(&self, address: usize, caller: usize, registers: *mut c::ftrace_regs) -> Option<(Option<AnyNote>, bool)>;
+    unsafe fn entered(
+        &self,
+        address: usize,
+        caller: usize,
+        registers: *mut c::ftrace_regs,
+    ) -> Option<(Option<AnyNote>, bool)>;
 
     /// # Safety
     ///
@@ -101,10 +106,16 @@ trait Dispatch: Send + Sync {
 }
 
 impl<T: OnReturn> Dispatch for (T, KVec<Located<T>>) {
-    unsafe fn entered(&self, address: usize, caller: usize, registers: *mut c::ftrace_regs) -> Option<(Option<AnyNote>, bool)> {
+    unsafe fn entered(
+        &self,
+        address: usize,
+        caller: usize,
+        registers: *mut c::ftrace_regs,
+    ) -> Option<(Option<AnyNote>, bool)> {
         const { assert!(size_of::<T::Note>() <= size_of::<AnyNote>() && align_of::<T::Note>() <= align_of::<AnyNote>()) };
         let (handler, hooks) = self;
-        let Located { hook, .. } = hooks.iter().find(|hook| hook.code.contains(&address) && hook.callers.contains(&caller))?;
+        let Located { hook, .. } =
+            hooks.iter().find(|hook| hook.code.contains(&address) && hook.callers.contains(&caller))?;
         let note = match hook.entered {
             Entered::WithName(entered) => entered(handler, hook.name),
             // SAFETY: The registers are the call's own. The function and its caller are the hook's.

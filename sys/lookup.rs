@@ -46,7 +46,8 @@ impl Lookups {
         if system::locked_down() {
             return Err(EPERM);
         }
-        if let Some(code) = landmark(name.to_bytes()).and_then(|landmark| symbol::find_near(landmark, name.to_bytes())) {
+        if let Some(code) = landmark(name.to_bytes()).and_then(|landmark| symbol::find_near(landmark, name.to_bytes()))
+        {
             return Ok(code);
         }
         self.0.reserve(1, GFP_KERNEL)?;

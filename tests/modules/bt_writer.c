@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Writes self-checking markers from a task, an interrupt and an NMI, and counts them.
+ * Writes self-checking records from a task, an interrupt and an NMI, and counts them.
  * A marker is "CONTEXT:N N N N N N", where N modulo 3 gives the context, so one that mixes two records shows it.
+ * With `topics` the records are pairs of an enter and an exit, named "CONTEXT:N ~N" in hex with N modulo 32 dots.
  */
 #include <boottrace.h>
 #include <linux/irq_work.h>
@@ -10,13 +11,22 @@
 enum context { TASK, IRQ, NMI };
 
 static atomic_long_t written;
+static bool topics;
+module_param(topics, bool, 0);
 
 static void write_one(enum context context)
 {
 	static const char *const names[] = { "task", "irq", "nmi" };
-	long n = atomic_long_inc_return(&written) * 3 + context;
+	long n = atomic_long_add_return(1 + topics, &written) * 3 + context;
+	char name[64];
 
-	boottrace("%s:%ld %ld %ld %ld %ld %ld", names[context], n, n, n, n, n, n);
+	if (!topics) {
+		boottrace("%s:%ld %ld %ld %ld %ld %ld", names[context], n, n, n, n, n, n);
+		return;
+	}
+	sprintf(name, "%s:%x %x%.*s", names[context], (u32)n, ~(u32)n, (int)(n % 32), "...............................");
+	boottrace_enter("%s", name);
+	boottrace_exit("%s", name);
 }
 
 #ifdef CONFIG_X86
@@ -65,7 +75,7 @@ static void on_interrupt(struct irq_work *work)
 
 static struct irq_work interrupt = IRQ_WORK_INIT_HARD(on_interrupt);
 
-/* Writing N to the parameter writes N markers from the task. */
+/* Writing N to the parameter writes N records from the task. */
 static int write_rounds(const char *text, const struct kernel_param *parameter)
 {
 	long rounds, round;
@@ -75,7 +85,7 @@ static int write_rounds(const char *text, const struct kernel_param *parameter)
 		return error;
 	/* Other writers run meanwhile. */
 	kernel_param_unlock(THIS_MODULE);
-	for (round = 0; round < rounds; round++) {
+	for (round = 0; round < rounds; round += 1 + topics) {
 		write_one(TASK);
 		if (round % 8 == 0)
 			irq_work_queue(&interrupt);
@@ -96,5 +106,5 @@ static int show_written(char *text, const struct kernel_param *parameter)
 module_param_call(rounds, write_rounds, NULL, NULL, 0200);
 module_param_call(written, NULL, show_written, NULL, 0400);
 
-MODULE_DESCRIPTION("Markers from every context, for boottrace's tests");
+MODULE_DESCRIPTION("Records from every context, for boottrace's tests");
 MODULE_LICENSE("GPL");

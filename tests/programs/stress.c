@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * usage: stress SEED RECORDS ROUNDS
+ * usage: stress SEED RECORDS ROUNDS markers|topics
  *
  * Each round loads boottrace.ko, has bt_writer write its share of RECORDS while other threads do
  * everything else that can be done to the module, compares the counts, and unloads it under them.
  * It prints `name value` lines. SEED picks each thread's operations and pauses.
+ * Markers go to the tables of fixed size. Topics go to buffers that grow, are thinned, and are replaced.
  */
 #define _GNU_SOURCE
 #include <fcntl.h>
@@ -25,12 +26,14 @@
 #define PATIENCE_SECONDS 120
 
 #define COUNTS(X) X(written) X(accounted) X(checked) X(torn) X(seen_task) X(seen_irq) X(seen_nmi) X(reads) X(resets) \
-	X(resizes) X(phase_changes) X(probe_changes) X(hotplugs) X(target_unloads) X(unloads) X(forks) X(miscounted_rounds)
+	X(resizes) X(phase_changes) X(probe_changes) X(hotplugs) X(target_unloads) X(unloads) X(forks) X(miscounted_rounds) \
+	X(in_buffers) X(given_up)
 #define DECLARE(name) static atomic_long name;
 COUNTS(DECLARE)
 
 static atomic_long batches_left;
 static time_t patience_ends;
+static bool topics;
 /* Held for reading by whatever changes the counts, and for writing while they are compared or the module is away. */
 static pthread_rwlock_t counting = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
 
@@ -56,14 +59,15 @@ static void pause_up_to(unsigned int *seed, int ms)
 	usleep(rand_r(seed) % (ms * 1000));
 }
 
-/* A record is its context's name, and six copies of a number that gives the same context. */
+/* A record is its context's name, and a text that follows from a number that gives the same context. */
 static void check(const char *name, const char *text)
 {
 	static const char *const contexts[] = { "task", "irq", "nmi" };
 	atomic_long *const seen[] = { &seen_task, &seen_irq, &seen_nmi };
-	unsigned long n = strtoul(text, NULL, 10);
+	unsigned long n = strtoul(text, NULL, topics ? 16 : 10);
 	char whole[160];
-	int length = sprintf(whole, "%lu %lu %lu %lu %lu %lu", n, n, n, n, n, n);
+	int length = topics ? sprintf(whole, "%lx %x%.*s", n, ~(unsigned int)n, (int)(n % 32), "...............................") :
+			      sprintf(whole, "%lu %lu %lu %lu %lu %lu", n, n, n, n, n, n);
 
 	if (!strncmp(text, "reset: ", 7))
 		return;
@@ -83,12 +87,12 @@ static void read_events(unsigned int *seed)
 	int text;
 
 	while (file && fgets(line, sizeof(line), file)) {
-		const char *marker = strstr(line, " marker process=");
+		const char *marker = strstr(line, topics ? " leave name=" : " marker process=") ?: strstr(line, " enter name=");
 
 		/* An unload may cut the last line. */
 		if (marker && strchr(line, '\n')) {
 			text = 0;
-			sscanf(marker, " marker process=\"%63[^\"]\" text=\"%n", name, &text);
+			sscanf(marker, topics ? " %*s name=\"%63[^:]:%n" : " marker process=\"%63[^\"]\" text=\"%n", name, &text);
 			check(text ? name : "?", marker + text);
 		}
 	}
@@ -117,7 +121,10 @@ static void change_tables(unsigned int *seed)
 	int choice = rand_r(seed) % 16;
 
 	pthread_rwlock_rdlock(&counting);
-	if (choice < 7)
+	if (topics)
+		/* Each shutdown has new buffers, which start small. */
+		phase_changes += choice < 2 ? put(KNOB("runtrace"), "\n", 0) + put(KNOB("shuttrace"), "\n", 0) : 0;
+	else if (choice < 7)
 		resets += put(KNOB("reset"), "\n", 0);
 	else if (choice < 15)
 		/* In the smallest tables, writers meet in one slot. */
@@ -189,7 +196,9 @@ static void *meddle(void *argument)
 /* A fast host can finish a short run before every operation has had its turn, so the writers go on until then. */
 static bool operations_are_due(void)
 {
-	return !(reads && resets && resizes && probe_changes && hotplugs && target_unloads && forks) &&
+	bool tables = topics ? phase_changes : resets && resizes;
+
+	return !(reads && tables && probe_changes && hotplugs && target_unloads && forks) &&
 	       time(NULL) < patience_ends;
 }
 
@@ -201,18 +210,23 @@ static void *write_batches(void *unused)
 	return NULL;
 }
 
-/* The sum of a file's numbers, or of those that count markers. */
-static long total(const char *path)
+/* The sum of a file's numbers, or of those `counts` of those `tables`, which are lists with a space on each side. */
+static long total(const char *path, const char *tables, const char *counts)
 {
 	FILE *file = fopen(path, "re");
-	char line[128], table[32], count[32];
-	long sum = 0, value;
+	char line[128], table[64], count[64];
+	long sum = 0;
 
 	while (fgets(line, sizeof(line), file)) {
-		bool is_count = sscanf(line, "%31[a-z]_%31[a-z] %ld", table, count, &value) == 3 &&
-				strstr("boot run shutdown", table) && strstr("used dropped overwritten cleared", count);
+		char *last = strrchr(line, '_'), *value = strchr(line, ' ');
 
-		sum += is_count ? value : atol(line);
+		if (!last || !value) {
+			sum += atol(line);
+			continue;
+		}
+		sprintf(table, " %.*s ", (int)(last - line), line);
+		sprintf(count, " %.*s ", (int)(value - last - 1), last + 1);
+		sum += strstr(tables, table) && strstr(counts, count) ? atol(value) : 0;
 	}
 	fclose(file);
 	return sum;
@@ -223,7 +237,7 @@ static void one_round(long records)
 	pthread_t writers[3];
 	long resets_before = resets, own, kept;
 
-	run("modprobe boottrace && modprobe bt_writer");
+	run(topics ? "modprobe boottrace && modprobe bt_writer topics=1" : "modprobe boottrace && modprobe bt_writer");
 	batches_left = (records + BATCH - 1) / BATCH;
 	pthread_rwlock_unlock(&counting);
 	for (int index = 0; index < LENGTH(writers); index++)
@@ -232,9 +246,12 @@ static void one_round(long records)
 		pthread_join(writers[index], NULL);
 	pthread_rwlock_wrlock(&counting);
 
-	own = total(WRITER("written"));
+	own = total(WRITER("written"), "", "");
 	/* Each reset adds a marker of its own. */
-	kept = total(KNOB("stats")) - (resets - resets_before);
+	kept = total(KNOB("stats"), topics ? " boot_topics run_topics shutdown_topics " : " boot run shutdown ",
+		     " used dropped overwritten cleared ") - (resets - resets_before);
+	in_buffers += total(KNOB("stats"), " boot_topics shutdown_topics ", " used dropped cleared ");
+	given_up += total(KNOB("stats"), " boot_topics shutdown_topics ", " dropped ");
 	written += own;
 	accounted += kept;
 	miscounted_rounds += own != kept;
@@ -247,6 +264,7 @@ int main(int count, char **arguments)
 	pthread_t threads[LENGTH(meddlers)];
 	long rounds = atol(arguments[3]);
 
+	topics = !strcmp(arguments[4], "topics");
 	patience_ends = time(NULL) + PATIENCE_SECONDS;
 	pthread_rwlock_wrlock(&counting);
 	for (int index = 0; index < LENGTH(meddlers); index++) {

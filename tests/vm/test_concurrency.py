@@ -1,3 +1,5 @@
+import pytest
+
 from guest import DEBUG, events_of, tables
 from stress import stress
 
@@ -37,8 +39,9 @@ def test_twelve_readers_at_once_and_none_keeps_sysfs_busy(vm):
         assert events_of(tables(run[str(reader)])[0], "r") == [str(n) for n in range(1, reader + 1)]
 
 
-def test_records_from_every_context_are_whole_and_all_counted_under_stress(tmp_path):
-    assert stress(tmp_path, seed=1, records=100_000, rounds=1)["checked"] > 1000
+@pytest.mark.parametrize("sort", ["markers", "topics"])
+def test_records_from_every_context_are_whole_and_all_counted_under_stress(tmp_path, sort):
+    assert stress(tmp_path, seed=1, records=100_000, rounds=1, sort=sort)["checked"] > 1000
 
 
 def test_fifty_loads_and_unloads_under_load(vm):

@@ -5,16 +5,19 @@ module_files!("../../..", std);
 
 use record::event::{Event, RECORD_MAX};
 use record::kind::{self, Kind};
-use store::open_spans::{self, Place};
-use sys::{origin::Origin, word::Word};
-
-type OpenSpans = open_spans::OpenSpans<Vec<Word>>;
-
-/// One window for the kernel's operations, and one for processes.
-const SLOTS: usize = 32;
+use store::open_spans::{OpenSpans, Place};
+use sys::origin::Origin;
 
 fn spans() -> OpenSpans {
-    OpenSpans::new(zeroed(open_spans::words_for(SLOTS)))
+    let spans = OpenSpans::new();
+    spans.extend(0).unwrap();
+    spans
+}
+
+fn all(spans: &OpenSpans) -> Vec<Place> {
+    let mut all = Vec::new();
+    spans.for_each(&mut |place| all.push(place));
+    all
 }
 
 fn probe(tid: u32, time: u64, device: &str) -> Event<'_> {
@@ -26,7 +29,7 @@ fn command(tid: u32) -> Event<'static> {
 }
 
 fn open(spans: &OpenSpans, span: Event<'_>) -> Option<Place> {
-    spans.open(&span, |_| {})
+    spans.open(&span, |_| {}, || {})
 }
 
 fn text_at(spans: &OpenSpans, place: Place) -> Option<String> {
@@ -52,7 +55,7 @@ fn a_threads_innermost_span_ends_first() {
         assert_eq!(text_at(&spans, place).unwrap(), expected);
         assert!(close(&spans, place));
     }
-    assert_eq!(spans.all().count(), 0);
+    assert_eq!(all(&spans).len(), 0);
 }
 
 #[test]
@@ -68,8 +71,40 @@ fn a_span_is_found_only_by_its_own_thread_and_kind() {
 #[test]
 fn a_crowd_of_processes_costs_no_device_its_place() {
     let spans = spans();
-    assert_eq!((1..100).filter_map(|tid| open(&spans, command(tid))).count(), SLOTS / 2);
+    assert!((1..10_000).filter_map(|tid| open(&spans, command(tid))).count() < 1000);
     assert!(open(&spans, probe(1, 1, "device")).is_some());
+}
+
+#[test]
+fn the_processes_that_were_allowed_for_all_fit_at_once() {
+    let spans = spans();
+    let mut random = 1u32;
+    for crowd in [50, 300, 800, 5000, 40_000] {
+        spans.extend(crowd).unwrap();
+        let mut scattered = || {
+            random = random.wrapping_mul(1_664_525).wrapping_add(1_013_904_223);
+            random >> 10
+        };
+        let scattered: Vec<_> = (0..crowd).map(|_| scattered()).collect();
+        let spaced = |step| (1..=crowd as u32).map(|index| index * step).collect();
+        for tids in [scattered, spaced(1), spaced(64)] {
+            let places: Vec<_> = tids.iter().map(|&tid| open(&spans, command(tid)).unwrap()).collect();
+            assert!(tids.iter().all(|&tid| spans.find(tid, Kind::Command).is_some()));
+            assert!(places.into_iter().all(|place| close(&spans, place)));
+        }
+    }
+}
+
+#[test]
+fn more_slots_are_asked_for_well_before_any_span_finds_none() {
+    let (spans, mut asked_at) = (spans(), None);
+    for tid in 1..50_000 {
+        assert!(spans.open(&probe(tid * 7, 1, "device"), |_| {}, || asked_at = Some(tid)).is_some(), "{tid}");
+        if asked_at.take_if(|asked_at| tid > *asked_at + *asked_at / 8).is_some() {
+            spans.extend(0).unwrap();
+        }
+    }
+    assert_eq!(all(&spans).len(), 49_999);
 }
 
 #[test]
@@ -100,12 +135,16 @@ fn a_span_is_reported_once_and_can_still_be_changed_and_ended() {
 #[test]
 fn nobody_sees_a_span_before_its_opener_lets_go() {
     let spans = spans();
-    spans.open(&probe(7, 10, "device"), |_| {
-        assert_eq!(spans.find(7, Kind::Probe), None);
-        assert_eq!(
-            spans.all().map(|place| (text_at(&spans, place), close(&spans, place))).collect::<Vec<_>>(),
-            [(None, false)]
-        );
-    });
+    spans.open(
+        &probe(7, 10, "device"),
+        |_| {
+            assert_eq!(spans.find(7, Kind::Probe), None);
+            assert_eq!(
+                all(&spans).into_iter().map(|place| (text_at(&spans, place), close(&spans, place))).collect::<Vec<_>>(),
+                [(None, false)]
+            );
+        },
+        || {},
+    );
     assert!(spans.find(7, Kind::Probe).is_some());
 }

@@ -53,7 +53,7 @@ fn read(text: String) -> Trace {
 }
 
 fn as_trace(event: Event<'_>) -> Trace {
-    let line = trace_line::EventLine { phase: "boot", event };
+    let line = line_of(&event);
     read(format!("{}\ninfo phase=boot now=9000000000\n{line}\nend\n", trace_line::FORMAT_LINE))
 }
 
@@ -66,7 +66,7 @@ fn on_the_console(line: String) -> Trace {
 fn every_kind_is_read_with_all_of_its_fields() {
     let unfinished = spans().map(|(span, _)| span.unfinished_at(ORIGIN.time + LENGTH));
     for event in Kind::ALL.iter().copied().map(sample).chain(unfinished) {
-        let (trace, printed) = (as_trace(event), trace_line::EventLine { phase: "boot", event }.to_string());
+        let (trace, printed) = (as_trace(event), line_of(&event));
         let read = trace.events().next().unwrap();
         assert_eq!((read.time, read.cpu, read.tid), (ORIGIN.time, ORIGIN.cpu, ORIGIN.tid));
         assert_eq!(read.unknown_parts(), [""; 0], "{printed}");

@@ -3,7 +3,7 @@
 mod common;
 module_files!("../../..", std);
 
-use output::{log, trace_line::EventLine};
+use output::log;
 use proptest::{collection::vec, prelude::*};
 use record::event::{self, Author, Event, Label, Labelled, Stored};
 use record::{cause::Cause, kind};
@@ -110,7 +110,7 @@ proptest! {
     fn no_text_can_forge_a_line_or_drive_a_terminal(name in vec(any::<u8>(), 0..23), text in vec(any::<u8>(), 0..127)) {
         let slot = marker_slot(Origin::default(), [0; 4], &name, &text);
         let event = *Stored::decode(&slot).unwrap();
-        let line = EventLine { phase: "boot", event }.to_string();
+        let line = line_of(&event);
         prop_assert!(!line.contains(char::is_control));
         prop_assert!(!log::Clock::default().row(event).to_string().contains(char::is_control));
 

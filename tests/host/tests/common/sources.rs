@@ -15,10 +15,45 @@ macro_rules! module_files {
                 use $library::sync::atomic;
                 pub mod origin;
                 pub mod word;
+
+                pub mod extents {
+                    use std::sync::OnceLock;
+
+                    pub struct Extents<const N: usize>([OnceLock<Vec<super::word::Word>>; N]);
+
+                    impl<const N: usize> Extents<N> {
+                        pub fn new() -> Self {
+                            Self([const { OnceLock::new() }; N])
+                        }
+
+                        pub fn get(&self, index: usize) -> Option<&[super::word::Word]> {
+                            self.0.get(index)?.get().map(Vec::as_slice)
+                        }
+
+                        pub fn add(&self, index: usize, words: usize) -> Option<()> {
+                            self.0.get(index)?.set(crate::zeroed(words)).ok()
+                        }
+                    }
+                }
+
+                pub mod vector {
+                    pub fn sort<T: Ord>(items: &mut [T]) {
+                        items.sort();
+                    }
+
+                    pub fn filled<T: Copy>(value: T, count: usize) -> Option<Vec<T>> {
+                        Some(vec![value; count])
+                    }
+                }
             }
 
             pub mod store {
+                pub mod buffer;
+                pub mod losses;
                 pub mod open_spans;
+                pub mod slots;
+                pub mod sorting;
+                pub mod thinning;
                 pub mod reserved {
                     pub mod region;
                 }
@@ -42,6 +77,14 @@ macro_rules! module_files {
         #[allow(dead_code)]
         fn zeroed(count: usize) -> Vec<sys::word::Word> {
             (0..count).map(|_| sys::word::Word::new(0)).collect()
+        }
+
+        /// An event's line in a trace, without its end.
+        #[allow(dead_code)]
+        fn line_of(event: &record::event::Event<'_>) -> String {
+            let mut line = Default::default();
+            output::trace_line::write_event(&mut line, "boot", event);
+            std::str::from_utf8(&line).unwrap().strip_suffix('\n').unwrap().to_owned()
         }
 
         /// What a slot of so many words holds once `record` is in it.
