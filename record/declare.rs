@@ -9,7 +9,7 @@
 /// ```
 ///
 /// The second group, either string, a string's own label, a field's width and `says` may be left out.
-/// `'a` goes with a string. The format sees the two strings, and the thread under the name that comes first.
+/// `'a` goes with a string. The format sees the strings, the fields, and the thread under the name that comes first.
 macro_rules! kinds {
     ($thread:ident; $(
         $(#[$doc:meta])*
@@ -39,7 +39,7 @@ macro_rules! kinds {
                 ROLE.words(),
                 [$(Field::new::<$type>(stringify!($field), kinds!(@last <$type as Value>::BITS $(, $bits)?))),*],
             );
-            let describe = kinds!(@describe $thread, ($($name)?), ($($text)?) $(, $says)?);
+            let describe = kinds!(@describe $thread, ($($name)?), ($($text)?), ($($field: $type),*) in LAID_OUT.0 $(, $says)?);
             assert!(describe.is_some() != matches!(ROLE, Role::Fact), "rows and spans say what they are");
             Schema {
                 label: $label,
@@ -88,10 +88,12 @@ macro_rules! kinds {
     };
     (@last $only:expr) => { $only };
     (@last $first:expr, $($rest:expr),+) => { kinds!(@last $($rest),+) };
-    (@describe $thread:ident, $name:tt, $text:tt) => { None::<Describe> };
-    (@describe $thread:ident, ($($name:ident)?), ($($text:ident)?), ($($says:tt)+)) => {{
-        #[allow(unused_variables)]
-        let describe: Describe = |out, name, text, $thread| {
+    (@describe $thread:ident, $name:tt, $text:tt, $fields:tt in $layout:expr) => { None::<Describe> };
+    (@describe $thread:ident, ($($name:ident)?), ($($text:ident)?), ($($field:ident: $type:ty),*) in $layout:expr, ($($says:tt)+)) => {{
+        #[allow(unused_mut, unused_variables)]
+        let describe: Describe = |out, name, text, $thread, numbers| {
+            let mut values = $layout.iter().map(|field| field.get(numbers));
+            $(let $field = <$type>::from_bits(values.next().unwrap_or(0));)*
             $(let $name = name;)?
             $(let $text = text;)?
             write!(out, $($says)+)

@@ -177,7 +177,7 @@ impl Display for Event<'_> {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (name, text) = (Shown::new(self.parts.name, ""), Shown::new(self.parts.text, self.ellipsis()));
         match self.kind.schema().describe {
-            Some(describe) => describe(out, name, text, self.origin.tid),
+            Some(describe) => describe(out, name, text, self.origin.tid, &self.parts.numbers),
             None => text.fmt(out),
         }
     }

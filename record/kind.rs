@@ -31,7 +31,7 @@ kinds! {
     /// A step of the kernel's own part of a shutdown.
     Stage<'a> = "stage", Row, in Stages, (name: process, text: text) {} says("{text}");
     /// No init ended the boot in time.
-    BootTimeout<'a> = "boot_timeout", Row, in Milestones, (name: process, text: seconds) {}
+    BootTimeout<'a> = "boot_timeout", Row, in Milestones, (name: process) { seconds: u32 }
         says("no runtrace after {seconds} s: boot hooks removed");
 
     /// A change of phase, in the thread that made it. In reserved memory it is also a sign of life.

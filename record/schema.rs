@@ -2,7 +2,7 @@
 
 //! What the declaration of a kind says about it.
 
-use super::{field::Field, text::Shown};
+use super::{field::Field, field::Numbers, text::Shown};
 use core::fmt::{self, Formatter};
 
 /// Kinds that share their tables. store/tables.rs gives each group its table in each phase.
@@ -63,8 +63,8 @@ impl Role {
     }
 }
 
-/// Writes a record in words, given its name, its text and its thread.
-pub(crate) type Describe = fn(&mut Formatter<'_>, Shown<'_>, Shown<'_>, u32) -> fmt::Result;
+/// Writes a record in words, given its name, its text, its thread and its numbers.
+pub(crate) type Describe = fn(&mut Formatter<'_>, Shown<'_>, Shown<'_>, u32, &Numbers) -> fmt::Result;
 
 pub(crate) struct Schema {
     pub(crate) label: &'static str,

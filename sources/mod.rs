@@ -8,6 +8,7 @@ mod devices;
 mod drivers;
 mod file_systems;
 mod first_init;
+mod long_ones;
 mod milestones;
 mod other_modules;
 pub(crate) mod probe_list;

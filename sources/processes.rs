@@ -2,6 +2,7 @@
 
 //! Every process and thread: its fork, execs, cgroup and exit. Never its arguments or environment.
 
+use super::long_ones::{self, LONG_NS};
 use super::source::{Arming, NotArmed, Period, Plan, Source};
 use crate::record::kind::{self, Fields};
 use crate::record::{event::Event, text::prefix};
@@ -89,7 +90,11 @@ impl OnExit for Handler {
     fn exit(&self, task: Task<'_>, _: bool) {
         let [read_bytes, written_bytes] = task.block_io();
         let exit = kind::Exit { status: task.exit_status(), cpu_ns: task.cpu_time(), read_bytes, written_bytes };
-        self.record(task, false, exit);
+        let exit = Event::new(Origin { tid: task.tid(), ..here::origin() }, exit);
+        self.0.record(exit);
+        if exit.origin.time >= task.started() + LONG_NS {
+            long_ones::keep(&self.0, task, exit);
+        }
     }
 }
 

@@ -4,7 +4,7 @@
 
 use super::source::{Arming, NotArmed, Period, Plan, Source};
 use super::{probes::Probes, skipped::Skipped};
-use crate::record::{kind::BootTimeout, text::Line};
+use crate::record::kind::BootTimeout;
 use crate::store::{phase::Phase, recorder::Recorder, rows::KERNEL};
 use crate::sys::fprobe::{Batch, FunctionHooks};
 use crate::sys::lock::{boxed_mutex, BoxedMutex};
@@ -160,7 +160,6 @@ impl Sources {
         let timeout = if seconds == 0 { u64::MAX } else { self.started + u64::from(seconds) * SECOND };
         match self.period() {
             Period::Boot if now >= timeout => {
-                let seconds = &Line::<16>::formatted(format_args!("{seconds}"));
                 self.recorder.milestone(BootTimeout { process: KERNEL, seconds });
                 self.timed_out.set(1);
                 None

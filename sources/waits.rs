@@ -2,6 +2,7 @@
 
 //! Waits: who slept, for how long, and what woke it. One small record is written when each ends.
 
+use super::long_ones::{self, LONG_NS};
 use super::source::{Arming, NotArmed, Period, Plan, Source};
 use crate::record::{cause::Cause, event::Event, field::Value, kind};
 use crate::store::recorder::Recorder;
@@ -156,7 +157,7 @@ impl Handler {
     }
 
     #[inline(always)]
-    fn arrive(&self, origin: Origin) -> Option<()> {
+    fn arrive(&self, task: Task<'_>, origin: Origin) -> Option<()> {
         let thread = self.thread(origin.tid)?;
         let (left, woken) = (thread.left.get(), thread.woken.get());
         thread.woken.set(0);
@@ -172,16 +173,17 @@ impl Handler {
             _ => (woken.max(since), thread.waker.get()),
         };
 
-        self.record(
-            origin,
-            kind::Wait {
-                asleep_ns: woken.saturating_sub(since),
-                uninterruptible: left & UNINTERRUPTIBLE != 0,
-                cause: Cause::from_bits((waker as u32).into()),
-                by: (waker >> 32) as u32,
-                queued_ns: origin.time.saturating_sub(woken),
-            },
-        );
+        let wait = kind::Wait {
+            asleep_ns: woken.saturating_sub(since),
+            uninterruptible: left & UNINTERRUPTIBLE != 0,
+            cause: Cause::from_bits((waker as u32).into()),
+            by: (waker >> 32) as u32,
+            queued_ns: origin.time.saturating_sub(woken),
+        };
+        self.record(origin, wait);
+        if origin.time - since >= LONG_NS {
+            long_ones::keep(&self.recorder, task, Event::new(origin, wait));
+        }
         Some(())
     }
 
@@ -218,7 +220,7 @@ impl point::OnSwitch for Handler {
             self.leave(from, why, Origin { tid: from.tid(), ..origin });
         }
         if is_followed(to) {
-            self.arrive(Origin { tid: to.tid(), ..origin });
+            self.arrive(to, Origin { tid: to.tid(), ..origin });
         }
     }
 }

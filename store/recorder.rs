@@ -132,6 +132,13 @@ impl Recorder {
         self.mirror().inspect(|mirror| mirror.heartbeat(&self.phase_change()));
     }
 
+    /// If there is reserved memory, runs `body` with a function that keeps an event among the long ones there.
+    pub(crate) fn mirror_long(&self, body: impl FnOnce(&dyn Fn(&Event<'_>))) {
+        if let Some(mirror) = self.mirror().filter(|_| tracing_kernel() && self.phase() != Phase::Run) {
+            body(&|event| mirror.add_long(event));
+        }
+    }
+
     pub(super) fn phase_change(&self) -> Event<'static> {
         let dropped = |id| self.with_table(id, Table::refused).unwrap_or(0);
         let change = kind::PhaseChange {

@@ -2,17 +2,17 @@
 
 //! Slots that any context finds by a thread's id, in memory that someone else adds ahead of need.
 //!
-//! A slot is a *key*, which is 0 while it is free, and some words. The slots are in *levels*, each at least twice as
-//! large as the last. A thread has one *bucket* in each, so finding a slot takes a bounded time, and none ever moves.
+//! A slot is a *key*, which is 0 while it is free, and some words. The slots are in *levels*, and the last level takes what
+//! spills from the others. A thread has one *bucket* in each, so finding a slot takes a bounded time, and none moves.
 
 use crate::sys::{extents::Extents, word::Word};
 
-const LEVELS: usize = 16;
+const LEVELS: usize = 24;
 /// The keys of one fill a cache line.
 const BUCKET: usize = 8;
 const FIRST_LEVEL: usize = 256;
 /// A slot's index has its level above these bits.
-const LEVEL_SHIFT: u32 = 27;
+const LEVEL_SHIFT: u32 = 26;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Slot<'a, const WORDS: usize> {
@@ -50,12 +50,13 @@ impl<const WORDS: usize> Slots<WORDS> {
     /// The first of a thread's slots, free or not, whose key `wanted` accepts. It is given the index too.
     #[inline(always)]
     pub(crate) fn find(&self, tid: u32, mut wanted: impl FnMut(usize, &Word) -> bool) -> Option<Slot<'_, WORDS>> {
-        let mut level = 0;
+        let (mut level, mut hash) = (0, u64::from(tid));
         loop {
             let keys = self.keys(level)?;
-            // Each level has its own multiplier, so threads that meet in one are apart in the next.
-            let hash = tid.wrapping_mul(0x9e37_79b1u32.wrapping_add((level as u32).wrapping_mul(0x3c6e_f372)));
-            let first = ((u64::from(hash) * keys.len() as u64) >> 32) as usize / BUCKET * BUCKET;
+            // Mixed again for each level, so that threads that meet in one are apart in the next.
+            hash = hash.wrapping_mul(0x9e37_79b9_7f4a_7c15);
+            hash = (hash ^ (hash >> 32)).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+            let first = (((hash >> 32) * keys.len() as u64) >> 32) as usize / BUCKET * BUCKET;
             let start = (level << LEVEL_SHIFT) | first;
             let bucket: &[Word; BUCKET] = keys.get(first..)?.first_chunk()?;
             if let Some((index, _)) = (start..).zip(bucket).find(|&(index, key)| wanted(index, key)) {
@@ -79,18 +80,23 @@ impl<const WORDS: usize> Slots<WORDS> {
         }
     }
 
-    /// Adds a level if it is crowded, or could not take so many `entries` at once. Fails for lack of memory.
+    /// Adds levels if it is crowded, or could not take so many `entries` at once. Fails for lack of memory.
     /// One caller at a time; it sleeps.
     pub(crate) fn extend(&self, entries: usize) -> Option<()> {
-        let sizes = (0..).map_while(|level| self.keys(level)).map(<[Word]>::len);
-        let (levels, last, all) = sizes.fold((0, 0, 0), |(levels, _, all), size| (levels + 1, size, all + size));
-        // With one level there is nowhere for a full bucket to spill to.
-        let missing = if levels < 2 { 4 * entries } else { 2 * entries }.saturating_sub(all);
-        if levels == 0 || missing > 0 || self.crowded.get() != 0 {
-            let size = missing.max(2 * last).clamp(FIRST_LEVEL, 1 << LEVEL_SHIFT).next_multiple_of(BUCKET);
-            self.levels.add(levels, size * (WORDS + 1))?;
+        loop {
+            let sizes = (0..).map_while(|level| self.keys(level)).map(<[Word]>::len);
+            let (levels, last, all) = sizes.fold((0, 0, 0), |(levels, _, all), size| (levels + 1, size, all + size));
+            // Either way a bucket of the last level gets one or two, and is then all but sure to have room.
+            let needed = entries + entries / 4;
+            let size = if self.crowded.get() != 0 {
+                all
+            } else if all > 5 * entries || all - last > needed {
+                return Some(());
+            } else {
+                needed.saturating_sub(all).max(all / 2)
+            };
+            self.levels.add(levels, size.clamp(FIRST_LEVEL, 1 << LEVEL_SHIFT).next_multiple_of(BUCKET) * (WORDS + 1))?;
             self.crowded.set(0);
         }
-        Some(())
     }
 }

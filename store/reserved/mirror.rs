@@ -3,7 +3,7 @@
 //! The copy of this boot's newest records.
 
 use super::region::{self, Boot, Expected, Half, NothingRecovered, Placement, Section};
-use crate::record::event::{words, Event, SPAN_WORDS};
+use crate::record::event::{words, Event, COMM, SPAN_WORDS};
 use crate::record::kind::Kind;
 use crate::store::{open_spans::Place, tables::TableId};
 use crate::sys::reserved::{write_back, ReservedMemory};
@@ -17,10 +17,12 @@ const REGION_MIN_WORDS: usize = (1 << 20) / 8;
 /// For the open spans of each sort of owner.
 const OPEN_SLOTS: usize = 384;
 
-/// A section for each table, and these two.
+/// A section for each table, and these three.
 pub(super) const OPEN_SECTION: usize = TableId::ALL.len();
 pub(super) const HEARTBEAT_SECTION: usize = OPEN_SECTION + 1;
-const SECTIONS: usize = HEARTBEAT_SECTION + 1;
+/// The newest long waits and lives, which outlast those in their tables' sections.
+pub(super) const LONG_SECTION: usize = HEARTBEAT_SECTION + 1;
+const SECTIONS: usize = LONG_SECTION + 1;
 
 pub(crate) struct Mirror {
     pub(super) memory: ReservedMemory,
@@ -48,6 +50,7 @@ impl Mirror {
         let wanted = core::array::from_fn(|section| match TableId::ALL.get(section).map(|id| id.plan()) {
             Some(plan) => (plan.reserved, plan.record_words, true),
             None if section == OPEN_SECTION => (2 * OPEN_SLOTS, SPAN_WORDS, false),
+            None if section == LONG_SECTION => (1400, words(Kind::Task.schema().words, COMM, 0), true),
             // Several, so that one torn by the reset leaves the one before.
             None => (4, words(Kind::PhaseChange.schema().words, 0, 8), false),
         });
@@ -120,6 +123,10 @@ impl Mirror {
                 holder.set_release(0);
             }
         }
+    }
+
+    pub(crate) fn add_long(&self, event: &Event<'_>) {
+        self.append(LONG_SECTION, event);
     }
 
     pub(crate) fn heartbeat(&self, heartbeat: &Event<'_>) {

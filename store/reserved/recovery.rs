@@ -2,11 +2,11 @@
 
 //! What the last boot left in reserved memory.
 
-use super::mirror::{Mirror, HEARTBEAT_SECTION, OPEN_SECTION};
+use super::mirror::{Mirror, HEARTBEAT_SECTION, LONG_SECTION, OPEN_SECTION};
 use super::region::{self, Boot, NothingRecovered};
-use crate::record::{event::Stored, kind::PhaseChange};
+use crate::record::{event::Stored, kind::Kind, kind::PhaseChange, schema::Group};
 use crate::store::snapshot::{Snapshot, Usage};
-use crate::store::{phase::Phase, recorder::Recorder, tables::TableId};
+use crate::store::{losses::Gap, phase::Phase, recorder::Recorder, tables::TableId};
 use crate::table::Tally;
 use kernel::prelude::*;
 
@@ -56,9 +56,10 @@ fn recover(mirror: &Mirror, boot: Boot) -> Result<Recovered> {
 
     let (mut snapshot, mut damaged) = (Snapshot::default(), 0);
     for (&id, section) in TableId::ALL.iter().zip(&mirror.sections) {
-        let (mut used, mut written) = (0, 0);
+        let (mut used, mut written, mut oldest) = (0, 0, u64::MAX);
         read(id as usize, &mut |ticket, event| {
             used += 1;
+            oldest = oldest.min(event.end());
             written = written.max(u64::from(ticket) + 1);
             now = now.max(event.origin.time);
             snapshot.add(id.plan().phase, event.bytes)
@@ -71,9 +72,28 @@ fn recover(mirror: &Mirror, boot: Boot) -> Result<Recovered> {
             _ => 0,
         };
         let tally = Tally { used, dropped, overwritten: written.saturating_sub(size), cleared: 0 };
-        snapshot.tables.push(Usage { id, size, tally, gap: None }, GFP_KERNEL)?;
+        let gap = (tally.overwritten > 0 && used > 0 && id.plan().buffer().is_some())
+            .then_some(Gap { under_ns: u64::MAX, from: 0, to: oldest });
+        snapshot.tables.push(Usage { id, size, tally, gap }, GFP_KERNEL)?;
     }
     let PhaseChange { boot_end, shutdown_start, .. } = last;
+    read(LONG_SECTION, &mut |_, event| {
+        let time = event.origin.time;
+        let group = match event.kind {
+            Kind::Wait if event.origin.tid == 1 => Group::InitWaits,
+            Kind::Wait => Group::Waits,
+            _ => Group::Tasks,
+        };
+        let phase = match () {
+            () if shutdown_start != 0 && time >= shutdown_start => Phase::Shutdown,
+            () if boot_end == 0 || time <= boot_end => Phase::Boot,
+            () => Phase::Run,
+        };
+        // Its own section has it, unless that has been overwritten as far as this.
+        let id = TableId::of(group, phase);
+        let gap = id.and_then(|id| snapshot.tables.get(id as usize)?.gap);
+        gap.filter(|gap| time < gap.to).map_or(Ok(()), |_| snapshot.add(phase, event.bytes))
+    })?;
     read(OPEN_SECTION, &mut |_, span| snapshot.add_open(&span, now, shutdown_start, phase == Phase::Shutdown))?;
     snapshot.sort()?;
     Ok(Recovered { boot, phase, now, boot_end, shutdown_start, damaged, snapshot })

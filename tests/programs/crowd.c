@@ -12,8 +12,9 @@
 
 static void *idle(void *unused)
 {
-	for (;;)
-		pause();
+	while (pause())
+		;
+	return NULL;
 }
 
 int main(int count, char **arguments)

@@ -15,9 +15,11 @@ FUNCTIONS = """
     # reports [--shutdown]
     reports() {
         keep stats $K/stats; boottrace --json >$OUT/report; boottrace >$OUT/report.txt
-        boottrace blame --json "$@" >$OUT/blame; boottrace critical-path --json "$@" >/tmp/path
-        # A step is a line, or else ends in one that closes it.
-        cp /tmp/path $OUT/path
+        boottrace blame --json "$@" >$OUT/blame; boottrace critical-path --json "$@" >$OUT/path
+    } 2>/dev/null
+    # The same for a path of millions of steps.
+    totals() {
+        keep stats $K/stats; boottrace --json >$OUT/report; boottrace critical-path "$@" >$OUT/totals 2>&1
     }
 """
 
@@ -112,10 +114,11 @@ def test_a_slow_script_before_a_flood_of_commands_is_named_live_and_after_the_re
     run = vm(FUNCTIONS + f"""
         if [ $BOOT = 2 ]; then boottrace critical-path --shutdown -b -1 --json >$OUT/recovered; exit; fi
         echo >runtrace; echo >shuttrace
-        culprit stop-script; forks {scaled(800)} /usr/bin/forks; reports --shutdown; reboot -f
-    """.replace("reboot -f", ":"), "--boots=2", append=f"{QUIET} {RESERVED}")
+        culprit stop-script; forks {scaled(800)} /usr/bin/forks; reports --shutdown
+    """, "--boots=2", append=f"{QUIET} {RESERVED}")
     assert lost(run.stats()) == {} and slept_on_the_path(run, "stop-script")
     assert run.json("report")["shutdown"]["unexplained_ms"] < 0.1 * run.json("report")["shutdown"]["ms"]
+    assert max(step["ms"] for step in named(run.json("recovered"), "stop-script", on="a timer")) >= 2990
 
 
 def test_a_slow_device_after_many_slow_stops_is_on_the_console(vm):
@@ -127,17 +130,52 @@ def test_a_slow_device_after_many_slow_stops_is_on_the_console(vm):
     assert any(re.fullmatch(r"  3\.\d{3} s  shutdown of device bt-stuck \(driver bt_stuck\)", line) for line in slowest)
 
 
-LARGEST_BOOT = FUNCTIONS + """
-    culprit early
-    forks 30000 /usr/bin/forks; switches 1000000; modprobe bt_devices count=10000
-    culprit late; echo >runtrace; reports
-"""
+@pytest.mark.slow
+def test_the_last_of_a_signalled_crowd_is_named_after_a_reset(vm):
+    run = vm("""
+        if [ $BOOT = 2 ]; then boottrace -b -1 --json >$OUT/report; exit; fi
+        echo >runtrace; crowd processes 2000 1; cp /usr/bin/crowd /tmp/last; /tmp/last processes 1 999
+        echo >shuttrace; kill $(pidof crowd) $(pidof last); await '! pidof crowd >/dev/null'; sleep 1
+        echo b >/proc/sysrq-trigger
+    """, "--boots=2", "--memory=1G", append=f"{QUIET} {RESERVED}")
+    assert [span["name"] for span in run.json("report")["ending"]["in_progress"] if span["kind"] == "stop"] == ["last"]
+
+
+def names_both_culprits(run):
+    return all(re.search(rf"(?m)^ *(2\.9\d\d|3\.\d+) s .*sleep in /tmp/{script}\b.*a timer", run["totals"])
+               for script in ("early", "late"))
 
 
 @pytest.mark.slow
-def test_the_largest_boot_loses_nothing_in_4_gib(vm):
-    run = vm(LARGEST_BOOT, "--memory=4G", "--timeout=1800", append=QUIET)
-    stats = run.stats()
-    assert lost(stats) == {} and run.json("report")["losses"] == []
-    assert stats["boot_waits_used"] > 2_000_000 and stats["boot_tasks_used"] > 90_000
-    assert stats["boot_kernel_used"] > 10_000 and slept_on_the_path(run, "early") and slept_on_the_path(run, "late")
+@pytest.mark.parametrize("memory", ["4G", "128M"])
+def test_the_largest_boot(vm, memory):
+    # So many devices do not fit in the small guest at once.
+    run = vm(FUNCTIONS + f"""
+        culprit early
+        forks 30000 /usr/bin/forks; switches 1000000; modprobe bt_devices count=10000 fleeting={int(memory != "4G")}
+        culprit late; echo >runtrace; totals
+    """, f"--memory={memory}", "--timeout=3000", append=QUIET)
+    stats, losses = run.stats(), run.json("report")["losses"]
+    assert names_both_culprits(run), run["totals"][:3000]
+    for table, least in [("waits", 2_000_000), ("tasks", 90_000), ("kernel", 10_000)]:
+        assert stats[f"boot_{table}_used"] + stats[f"boot_{table}_dropped"] > least
+    if memory == "4G":
+        assert lost(stats) == {} and losses == []
+    else:
+        assert {"boot_waits_dropped", "boot_tasks_dropped"} <= set(lost(stats)) and len(losses) >= 2
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("memory, at_once", [("4G", 5000), ("128M", 100)])
+def test_the_largest_shutdown(vm, memory, at_once):
+    run = vm(FUNCTIONS + f"""
+        echo >runtrace; crowd processes {at_once} 1; crowd=$(pidof crowd)
+        echo >shuttrace; culprit early
+        kill $crowd; await '! pidof crowd >/dev/null'
+        forks {5000 - at_once + 1} /usr/bin/forks; switches 100000
+        culprit late; totals --shutdown
+    """, f"--memory={memory}", "--timeout=3000", append=QUIET)
+    stats, losses = run.stats(), run.json("report")["losses"]
+    assert names_both_culprits(run), run["totals"][:3000]
+    assert stats["shutdown_slow_used"] >= at_once
+    assert (lost(stats) == {}, losses == []) == (memory == "4G", memory == "4G")

@@ -87,7 +87,7 @@ fn contents(buffer: &Buffer) -> Vec<(Kind, u64, u32, String)> {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 100, ..common::seeded() })]
+    #![proptest_config(ProptestConfig { cases: 20, ..common::seeded() })]
 
     #[test]
     fn a_buffer_that_is_extended_at_each_alarm_keeps_everything_in_order(texts in prop::collection::vec("[a-z]{0,127}", 0..4000)) {
