@@ -20,7 +20,9 @@ pub(crate) fn sort<T: Ord>(items: &mut [T]) {
 
 /// So many copies of `value`, if there is memory. It sleeps.
 pub(crate) fn filled<T: Copy>(value: T, count: usize) -> Option<KVVec<T>> {
-    KVVec::from_elem(value, count, reader_flags()).ok()
+    // `from_elem` has a bounds check that the compiler cannot remove.
+    let mut items = KVVec::with_capacity(count, reader_flags()).ok()?;
+    (0..count).try_for_each(|_| items.push_within_capacity(value)).ok().map(|()| items)
 }
 
 /// `KVec::retain`, which has a bounds check that the compiler cannot remove.

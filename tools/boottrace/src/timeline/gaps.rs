@@ -46,7 +46,7 @@ pub(super) fn list(trace: &Trace, losses: &[Loss], phase: Phase, of_init: bool, 
         || (phase == Phase::Boot && losses::gave_up(losses, &Contents::Waits));
     let last = if stopped_early { times.clone().next_back().unwrap_or_default() } else { traced.end };
     let mut gaps = vec![Gap::empty(last.min(traced.end)..Nanos::MAX)];
-    if table.overwritten > 0 {
+    if table.overwritten > 0 && table.thinning.is_none() {
         let mut pauses = times.clone().zip(times.skip(1)).map(|(start, end)| start..end);
         let first = pauses.next().unwrap_or(traced);
         // A saved trace and a recovered one each have their own end of a table, with a pause between.

@@ -46,9 +46,10 @@ impl Trace {
                 merged.info.insert(key.clone(), value.clone());
             }
         }
+        let read = self.info_number(Info::Now);
         for trace in [self, later] {
             for (name, &table) in &trace.tables {
-                merged.tables.entry(name.clone()).and_modify(|old| *old = joined(*old, table)).or_insert(table);
+                merged.tables.entry(name.clone()).and_modify(|old| *old = joined(*old, read, table)).or_insert(table);
             }
             for (hook, &count) in &trace.missed {
                 merged.missed.entry(hook.clone()).and_modify(|old| *old = count.max(*old)).or_insert(count);
@@ -106,7 +107,11 @@ fn identity(event: Event<'_>) -> (u32, &str, Body<'_>) {
     (event.tid, label, Body::Text(if is_span { "" } else { fields.0 }))
 }
 
-fn joined(earlier: Table, later: Table) -> Table {
+/// `earlier` was read at `read`.
+fn joined(earlier: Table, read: Nanos, mut later: Table) -> Table {
+    // Reserved memory overwrites its oldest records, and the earlier view has those up to when it was read.
+    let is_ring = later.overwritten > 0;
+    later.thinning.iter_mut().filter(|_| is_ring).for_each(|lost| lost.from = lost.from.max(read));
     let (size, dropped) = (earlier.size.max(later.size), earlier.dropped.max(later.dropped));
     let thinning = match (earlier.thinning, later.thinning) {
         (Some(a), Some(b)) => {
@@ -118,7 +123,7 @@ fn joined(earlier: Table, later: Table) -> Table {
         }
         (earlier, later) => earlier.or(later),
     };
-    if later.thinning.is_some() {
+    if later.thinning.is_some() && !is_ring {
         // The earlier view may have some of what was given up, but nothing says how many.
         return Table { size, dropped, thinning, ..later };
     }
@@ -127,5 +132,11 @@ fn joined(earlier: Table, later: Table) -> Table {
     let all = pushes(earlier).max(pushes(later));
     let used = later.used.max(earlier.used + later.used.min(all - pushes(earlier)));
     let dropped = dropped.min(all - used);
-    Table { used, size, dropped, overwritten: all - used - dropped, thinning: thinning.filter(|_| dropped > 0) }
+    let overwritten = all - used - dropped;
+    let thinning = match overwritten {
+        0 if is_ring => earlier.thinning,
+        0 => thinning.filter(|_| dropped > 0),
+        _ => thinning,
+    };
+    Table { used, size, dropped, overwritten, thinning }
 }
