@@ -6,9 +6,11 @@ boottrace-y := rust_boottrace.o $(addprefix sys/c/,exports.o forward.o ftrace.o 
 # A tracer must not trace itself.
 ccflags-remove-y := $(CC_FLAGS_FTRACE)
 
-# Loading takes time for each byte, and for each entry of the unwinder's table, which frame pointers halve.
-# A plain build for size is larger than one for speed: it leaves each iterator a call with a long name.
-rustflags-y := -Copt-level=s -Zshare-generics=n -Zinline-mir=yes -Cforce-frame-pointers=y
+# Built for size, its iterators are calls with long names, and it is both slower and larger.
+rustflags-y := -Copt-level=2
+
+# Loading takes time for each byte. The recording paths say what they need inlined, and its loops are short.
+rustflags-y += -Cllvm-args=-inline-threshold=40 -Cllvm-args=-unroll-runtime=false
 
 # A panic in a module is a kernel BUG, and no sum here is worth that. A test checks that none is left.
 # A kernel with KASAN is there to find faults, so it keeps its own setting.
