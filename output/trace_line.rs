@@ -66,7 +66,9 @@ fn write_value(line: &mut EventLine, value: Written) {
         Written::Word(word) => line.push(word.as_bytes()),
         Written::Unsigned(number) => line.push_number(number),
         Written::Signed(number) => {
-            line.push(if number < 0 { b"-" } else { b"" });
+            if number < 0 {
+                line.push(b"-");
+            }
             line.push_number(number.unsigned_abs());
         }
     }

@@ -156,19 +156,27 @@ impl<const N: usize> Line<N> {
         core::ffi::CStr::from_bytes_until_nul(&self.bytes).unwrap_or_default()
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn push(&mut self, text: &[u8]) {
-        let free = self.bytes.get_mut(self.length..).unwrap_or_default();
-        let count = text.len().min(free.len());
-        if let (Some(free), Some(text)) = (free.get_mut(..count), text.get(..count)) {
-            free.copy_from_slice(text);
-            self.length += count;
+        match self.bytes.get_mut(self.length..).and_then(|free| free.get_mut(..text.len())) {
+            Some(room) => {
+                room.copy_from_slice(text);
+                self.length += text.len();
+            }
+            None => self.fill_up(text),
         }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn fill_up(&mut self, text: &[u8]) {
+        self.bytes.iter_mut().skip(self.length).zip(text).for_each(|(free, &byte)| *free = byte);
+        self.length = N;
     }
 
     /// Quicker than `core::fmt`. A number that does not fit is left out.
     pub(crate) fn push_number(&mut self, mut number: u64) {
-        let end = self.length + number.checked_ilog10().unwrap_or(0) as usize + 1;
+        let end = self.length + if number < 10 { 1 } else { number.ilog10() as usize + 1 };
         if let Some(digits) = self.bytes.get_mut(self.length..end) {
             for digit in digits.iter_mut().rev() {
                 (*digit, number) = (b'0' + (number % 10) as u8, number / 10);
