@@ -70,7 +70,7 @@ test-arm64: ## run those on Debian's arm64 kernel
 test-packages: ## install the packages in clean guests, and build through DKMS
 	@tests/run packages $(PICKED)
 
-stress: ## write ten million records on 4 CPUs against every other operation; SEED=, RECORDS=
+stress: ## write 100 million records on 4 CPUs against every other operation; SEED=, RECORDS=
 	@scripts/sdk python3 -B tests/vm/stress.py $(if $(SEED),--seed $(SEED)) $(if $(RECORDS),--records $(RECORDS))
 
 fuzz: ## fuzz each parser for FUZZ_SECONDS=60; TARGETS= picks parsers
