@@ -17,7 +17,8 @@ pub(super) fn print(recorder: &Recorder, count: usize) {
     let mut slowest: [Option<Rank>; COUNT_MAX] = Default::default();
     for_each_span(recorder, now, &mut |rank, _| {
         if !slowest.contains(&Some(rank)) {
-            slowest.iter_mut().fold(Some(rank), |rank, place| rank.min(core::mem::replace(place, rank.max(*place))));
+            let mut rank = Some(rank);
+            slowest.iter_mut().for_each(|place| (*place, rank) = (rank.max(*place), rank.min(*place)));
         }
     });
     for (line, &slowest) in slowest.iter().flatten().take(count).enumerate() {

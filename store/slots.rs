@@ -95,7 +95,8 @@ impl<const WORDS: usize> Slots<WORDS> {
             } else {
                 needed.saturating_sub(all).max(all / 2)
             };
-            self.levels.add(levels, size.clamp(FIRST_LEVEL, 1 << LEVEL_SHIFT).next_multiple_of(BUCKET) * (WORDS + 1))?;
+            self.levels
+                .add(levels, size.clamp(FIRST_LEVEL, 1 << LEVEL_SHIFT).next_multiple_of(BUCKET) * (WORDS + 1))?;
             self.crowded.set(0);
         }
     }

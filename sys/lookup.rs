@@ -13,16 +13,16 @@ fn landmark(name: &[u8]) -> Option<usize> {
         b"really_probe" | b"device_set_deferred_probe_reason" | b"wait_for_device_probe" | b"syscore_shutdown" => {
             c::wait_for_device_probe as *const ()
         }
-        b"device_shutdown" => c::device_move as _,
+        b"device_shutdown" => c::device_move as *const (),
         #[cfg(CONFIG_FW_LOADER = "y")]
-        b"_request_firmware" => c::request_firmware as _,
-        b"path_mount" | b"path_umount" => c::mount_subtree as _,
-        b"vfs_get_tree" => c::vfs_get_tree as _,
-        b"deactivate_super" | b"reconfigure_super" => c::deactivate_super as _,
-        _ if name.starts_with(b"sync_") || name.ends_with(b"sys_sync") => c::sync_filesystem as _,
-        _ if name.starts_with(b"async_") => c::async_synchronize_full as _,
-        _ if name.starts_with(b"msleep") || name.starts_with(b"usleep") => c::msleep as _,
-        _ if name.starts_with(b"mutex_") => c::mutex_unlock as _,
+        b"_request_firmware" => c::request_firmware as *const (),
+        b"path_mount" | b"path_umount" => c::mount_subtree as *const (),
+        b"vfs_get_tree" => c::vfs_get_tree as *const (),
+        b"deactivate_super" | b"reconfigure_super" => c::deactivate_super as *const (),
+        _ if name.starts_with(b"sync_") || name.ends_with(b"sys_sync") => c::sync_filesystem as *const (),
+        _ if name.starts_with(b"async_") => c::async_synchronize_full as *const (),
+        _ if name.starts_with(b"msleep") || name.starts_with(b"usleep") => c::msleep as *const (),
+        _ if name.starts_with(b"mutex_") => c::mutex_unlock as *const (),
         _ => return None,
     };
     Some(function as usize)

@@ -72,8 +72,11 @@ fn recover(mirror: &Mirror, boot: Boot) -> Result<Recovered> {
             _ => 0,
         };
         let tally = Tally { used, dropped, overwritten: written.saturating_sub(size), cleared: 0 };
-        let gap = (tally.overwritten > 0 && used > 0 && id.plan().buffer().is_some())
-            .then_some(Gap { under_ns: u64::MAX, from: 0, to: oldest });
+        let gap = (tally.overwritten > 0 && used > 0 && id.plan().buffer().is_some()).then_some(Gap {
+            under_ns: u64::MAX,
+            from: 0,
+            to: oldest,
+        });
         snapshot.tables.push(Usage { id, size, tally, gap }, GFP_KERNEL)?;
     }
     let PhaseChange { boot_end, shutdown_start, .. } = last;

@@ -5,11 +5,13 @@ import sys
 from analysis import analysis
 from boot import appliance, whole_boot
 from gate import gate
+from memory import memory
 from operations import operations
 from support import Group
 
 GROUPS: dict[str, Group] = {
-    "operations": operations, "boot": whole_boot, "appliance": appliance, "analysis": analysis, "gate": gate}
+    "operations": operations, "memory": memory, "boot": whole_boot, "appliance": appliance,
+    "analysis": analysis, "gate": gate}
 
 
 def main() -> int:

@@ -36,6 +36,3 @@ def operations() -> Iterator[Row]:
                                 ("signal", "whole_fork", "fork and exit")):
         yield Row(f"the run phase: {point}", f"{added(point):,} instructions more; a {words} take {cost[whole]:,}",
                   100 * added(point) / cost[whole], 0.05, "%")
-    boot, shutdown = cost["memory_in_boot"], cost["memory_in_shutdown"]
-    yield Row("memory", f"{boot:,} KiB in the boot phase, {shutdown:,} in a shutdown",
-              max(boot, shutdown) / 1024, 3, " MiB")

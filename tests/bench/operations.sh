@@ -61,23 +61,11 @@ background() {
 	echo local >$tracing/trace_clock
 }
 
-free_memory() {
-	sync
-	echo 3 >/proc/sys/vm/drop_caches
-	sleep 10
-	# Pages on the CPU's own lists are free too.
-	awk '/nr_free_pages / || /count: / { pages += $2 } END { print pages * 4 }' /proc/zoneinfo
-}
-
 modprobe bt_target
 background unloaded
 echo "whole_fork $(forks 200)"
 echo "whole_exec $(forks 200 /usr/bin/forks)"
-before=$(free_memory)
 modprobe boottrace
-echo "memory_in_boot $((before - $(free_memory)))"
-echo >$knobs/shuttrace
-echo "memory_in_shutdown $((before - $(free_memory)))"
 # The run tables wrap, so every record is really stored.
 echo >$knobs/runtrace
 background loaded

@@ -31,7 +31,7 @@ macro_rules! module_files {
                         }
 
                         pub fn add(&self, index: usize, words: usize) -> Option<()> {
-                            self.0.get(index)?.set(crate::zeroed(words)).ok()
+                            self.0.get(index)?.set(super::super::super::zeroed(words)).ok()
                         }
                     }
                 }
