@@ -138,7 +138,8 @@ def test_the_last_of_a_signalled_crowd_is_named_after_a_reset(vm):
         echo >shuttrace; kill $(pidof crowd) $(pidof last); await '! pidof crowd >/dev/null'; sleep 1
         echo b >/proc/sysrq-trigger
     """, "--boots=2", "--memory=1G", append=f"{QUIET} {RESERVED}")
-    assert [span["name"] for span in run.json("report")["ending"]["in_progress"] if span["kind"] == "stop"] == ["/tmp/last"]
+    in_progress = run.json("report")["ending"]["in_progress"]
+    assert [span["name"] for span in in_progress if span["kind"] == "stop"] == ["/tmp/last"]
 
 
 def names_both_culprits(run):
