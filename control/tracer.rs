@@ -32,13 +32,13 @@ impl Control {
 
     /// For an init that opens a file more cheaply, and sooner, than it starts a program to write `shuttrace`.
     pub(crate) fn opened_by_init(&self) -> Result {
-        if !Setting::TraceUser.is_on() {
-            return Err(ENXIO);
-        }
         if here::origin().tid != 1 {
             return Err(EPERM);
         }
-        self.enter(Phase::Shutdown, b"systemd:shutdown begins");
+        // An error would fail a unit at each shutdown, for a setting that the user chose.
+        if Setting::TraceUser.is_on() {
+            self.enter(Phase::Shutdown, b"systemd:shutdown begins");
+        }
         Ok(())
     }
 

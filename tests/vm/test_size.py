@@ -143,7 +143,7 @@ def test_the_last_of_a_signalled_crowd_is_named_after_a_reset(vm):
 
 
 def names_both_culprits(run):
-    return all(re.search(rf"(?m)^ *(2\.9\d\d|3\.\d+) s .*sleep in /tmp/{script}\b.*a timer", run["totals"])
+    return all(re.search(rf" (2\.9\d\d|3\.\d+) s +\d+% +process +sleep in /tmp/{script}: .*a timer", run["totals"])
                for script in ("early", "late"))
 
 

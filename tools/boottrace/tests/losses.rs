@@ -105,7 +105,7 @@ fn only_a_loss_of_the_boots_waits_brings_advice_on_their_table() {
     assert!(waits.contains("500 waits were dropped between 110 ms and 150 ms, all under 10 ms"), "{waits}");
     assert!(waits.contains("wait_table_size=509"), "{waits}");
     for other in ["boot_tasks", "boot_kernel", "shutdown_waits"].map(report) {
-        assert!(other.contains("a thirty-second of the RAM") && !other.contains("wait_table_size"), "{other}");
+        assert!(other.contains("a share of the RAM") && !other.contains("wait_table_size"), "{other}");
     }
 }
 

@@ -12,6 +12,8 @@ use std::io::{self, Write};
 
 pub(super) const BOOT_NOT_ENDED: &str = "the boot had not ended; take the trace after init has written runtrace";
 /// The one table whose size is a parameter.
+/// In the module, with its share of the spare room.
+const BYTES_FOR_A_WAIT: u64 = 57;
 const BOOT_WAITS: &str = "boot_waits";
 
 fn contents(contents: &Contents) -> &str {
@@ -58,10 +60,11 @@ pub(super) fn loss(loss: &Loss) -> String {
         Lost::Records { table, contents: held, count, fate, kept } => {
             let cure = match (table.as_str(), fate) {
                 (BOOT_WAITS, Fate::Thinned(_)) => {
-                    format!("; boottrace.wait_table_size={} or more makes room for all", kept + count)
+                    let (all, mebibytes) = (kept + count, (kept + count).saturating_mul(BYTES_FOR_A_WAIT) >> 20);
+                    format!("; boottrace.wait_table_size={all} makes room for all, in {} MiB", mebibytes + 1)
                 }
                 (BOOT_WAITS, Fate::Dropped) => "; boottrace.wait_table_size= makes more room".to_owned(),
-                (_, Fate::Thinned(_)) => "; it may take a thirty-second of the RAM".to_owned(),
+                (_, Fate::Thinned(_)) => "; its room is a share of the RAM".to_owned(),
                 _ => String::new(),
             };
             let effect = if loss.is_of_waits() { ", so how that time went is unknown" } else { "" };
