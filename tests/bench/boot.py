@@ -22,7 +22,8 @@ RAW_EVENTS = "trace_buf_size=8M trace_event=sched:sched_switch,sched:sched_wakin
     "sched:sched_process_exec,sched:sched_process_exit,initcall:*,module:module_load"
 # How many workers udev starts would otherwise differ from one boot to the next.
 STEADY = "quiet nokaslr norandmaps udev.children_max=1"
-SCRIPT = "sleep 3; meter asked; systemctl reboot; sleep 999"
+# The hooks of the boot go within half a minute, which is no part of an ordinary shutdown.
+SCRIPT = "sleep 35; meter asked; systemctl reboot; sleep 999"
 
 
 @dataclass

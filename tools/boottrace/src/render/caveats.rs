@@ -11,9 +11,9 @@ use serde::Serialize;
 use std::io::{self, Write};
 
 pub(super) const BOOT_NOT_ENDED: &str = "the boot had not ended; take the trace after init has written runtrace";
-/// The one table whose size is a parameter.
 /// In the module, with its share of the spare room.
 const BYTES_FOR_A_WAIT: u64 = 57;
+/// The one table whose size is a parameter.
 const BOOT_WAITS: &str = "boot_waits";
 
 fn contents(contents: &Contents) -> &str {
