@@ -61,7 +61,8 @@ def test_a_90_second_stop_job_on_a_busy_system_costs_no_later_device(vm):
     assert max(path, key=lambda step: step["ms"])["unit"] == stubborn["unit"]
     agrees(named(blame, "bt-stuck (bt_stuck)", kind="device", critical=True), run.truth("shutdown"))
     named(blame, "/ (vda)", kind="remount")
-    assert any("waits were overwritten" in loss["what"] for loss in report["losses"])
+    # Reserved memory has only the end of the waits, and the disk has the rest.
+    assert re.search(r"name=shutdown_waits .* overwritten=[1-9]", run["previous"]) and report["losses"] == []
     assert report["ending"]["how"] == "clean" and "stubborn" in run["report.txt"] and "bt-stuck" in run["report.txt"]
     assert len([line for line in run.printed() if line.startswith("stall: signalled process stubborn")]) == 1
     assert any("bt-stuck" in line for line in slowest(run)[:5])
