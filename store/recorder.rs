@@ -67,10 +67,8 @@ pub(super) fn new_table(id: TableId, capacity: usize) -> Result<Arc<Table>> {
 
 /// Those that are never replaced share their pages, so that each does not waste the end of its last one.
 fn new_tables() -> Result<[RcuCell<Table>; TableId::ALL.len()]> {
-    let boot_table_size = boot_table_size();
     let shared_words = |id: TableId| match id.plan().storage {
-        _ if id == TableId::Run || TableId::OF_CALLS.contains(&id) => 0,
-        _ if id == TableId::Boot => Table::words_for(boot_table_size, id.plan().record_words),
+        _ if matches!(id, TableId::Boot | TableId::Run) || TableId::OF_CALLS.contains(&id) => 0,
         Storage::Fixed(capacity, _) => Table::words_for(capacity, id.plan().record_words),
         Storage::Grows(_) => 0,
     };
@@ -79,6 +77,7 @@ fn new_tables() -> Result<[RcuCell<Table>; TableId::ALL.len()]> {
     for (cell, &id) in tables.iter_mut().zip(TableId::ALL) {
         match (id.plan().storage, shared_words(id)) {
             (Storage::Fixed(capacity, _), _) if id == TableId::Run => *cell = RcuCell::new(new_table(id, capacity)?),
+            _ if id == TableId::Boot => *cell = RcuCell::new(new_table(id, boot_table_size())?),
             (_, 0) => {}
             (_, words) => *cell = RcuCell::new(table_in(shared.split_off(words)?, id)?),
         }
