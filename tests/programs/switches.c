@@ -1,5 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
-/* usage: switches TIMES: passes a byte between two processes. Prints the nanoseconds of each round trip. */
+/*
+ * usage: switches TIMES [batch]: passes a byte between two processes. Prints the nanoseconds of each round trip.
+ * In a batch neither preempts the other, so each round trip is two wake-ups.
+ */
+#define _GNU_SOURCE
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
@@ -12,6 +17,8 @@ int main(int count, char **arguments)
 	int there[2], back[2];
 	char byte = 0;
 
+	if (count > 2 && sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){ 0 }))
+		return 1;
 	if (pipe(there) || pipe(back))
 		return 1;
 	if (fork() == 0) {

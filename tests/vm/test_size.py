@@ -153,7 +153,8 @@ def test_the_largest_boot(vm, memory):
     # So many devices do not fit in the small guest at once.
     run = vm(FUNCTIONS + f"""
         culprit early
-        forks 30000 /usr/bin/forks; switches 1000000; modprobe bt_devices count=10000 fleeting={int(memory != "4G")}
+        forks 30000 /usr/bin/forks; switches 1000000 batch
+        modprobe bt_devices count=10000 fleeting={int(memory != "4G")}
         culprit late; echo >runtrace; totals
     """, f"--memory={memory}", "--timeout=3000", append=QUIET)
     stats, losses = run.stats(), run.json("report")["losses"]

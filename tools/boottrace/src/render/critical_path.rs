@@ -6,7 +6,7 @@ use super::text::{counted, duration, titled};
 use crate::analysis::critical_path::{Awaited, State, Step, Subject};
 use crate::timeline::Timeline;
 use crate::timeline::threads::Name;
-use crate::trace::{Kind, Nanos, milliseconds};
+use crate::trace::{Kind, Nanos, milliseconds, SECOND};
 use serde::Serialize;
 use std::io::{self, Write};
 
@@ -92,8 +92,9 @@ pub fn write_json(out: &mut dyn Write, rows: impl Iterator<Item = Step> + Clone)
 
 /// Writes the rows of a path of length `total`. Small ones are summed, unless `every_row` is asked for.
 pub fn write(out: &mut dyn Write, rows: impl Iterator<Item = Step>, total: Nanos, every_row: bool) -> io::Result<()> {
-    let is_shown =
-        |row: &Step| every_row || row.state == State::Unexplained || row.length as f64 >= total as f64 * SMALL_SHARE;
+    // A second is worth knowing of, however long the rest took.
+    let least = ((total as f64 * SMALL_SHARE) as Nanos).min(SECOND);
+    let is_shown = |row: &Step| every_row || row.state == State::Unexplained || row.length >= least;
     writeln!(out, "{:>10} {:>10} {:>4}  {:<9} name", "from", "time", "", "kind")?;
     let (mut small, mut length) = (0, 0);
     for row in rows {
