@@ -6,7 +6,7 @@ use super::text::{counted, duration, titled};
 use crate::analysis::critical_path::{Awaited, State, Step, Subject};
 use crate::timeline::Timeline;
 use crate::timeline::threads::Name;
-use crate::trace::{Kind, Nanos, milliseconds, SECOND};
+use crate::trace::{Kind, Nanos, SECOND, milliseconds};
 use serde::Serialize;
 use std::io::{self, Write};
 
