@@ -27,8 +27,9 @@ macro_rules! kinds {
 kinds! {
     /// Kernel, initramfs, user space, the whole boot, or the shutdown
     Phase = "phase", Extent, Phases;
-    /// A systemd unit, from its first process to its last
-    Unit = "unit", Extent, Processes;
+    /// A systemd unit's start or stop
+    Unit = "unit", Extent, Processes,
+        record(Kept::Stops, "unit", "").stalling_in(Phase::Boot).printed(&["job for {name}"]);
     Process = "process", Extent, Processes,
         record(Kept::Stops, "comm", "cgroup").labelled("command").named(Naming::Name)
             .printed(&["command {name}[{tid}] in {text}", "command {name}[{tid}]"]);

@@ -136,6 +136,15 @@ bodies! {
     Exit { status: u64, cpu_ns: Nanos, read_bytes: u64, written_bytes: u64 }
     /// `cause` is `None` if it is newer than this command. `by` is the waker, or the number of the interrupt.
     Wait { asleep_ns: Nanos, uninterruptible: bool, cause: Option<Cause>, by: u32, queued_ns: Nanos }
+    /// A work item, which its worker ran from this time on. It had been queued for `pending_ns`, and before that held
+    /// back by its timer for `delay_ns`. `cause` and `by` say who asked for it.
+    Work { ns: Nanos, function: u32, cause: Option<Cause>, by: u32, pending_ns: Nanos, delay_ns: Nanos }
+    /// A kernel timer woke this thread, `delay_ns` after it was armed.
+    Timer { function: u32, cause: Option<Cause>, by: u32, delay_ns: Nanos }
+    /// The name of the function that works and timers give as `id`.
+    Symbol<'a> { name: Text<'a>, id: u32 }
+    /// What a thread was found waiting for. Its time is when that wait began.
+    Asleep<'a> { site: Text<'a>, object: Text<'a>, on: Text<'a>, uninterruptible: bool }
     Irq<'a> { handler: Text<'a>, irq: u32 }
     Signal<'a> { comm: Text<'a>, signal: u64, sender: u32, ignored: bool }
     Deferral<'a> { reason: Text<'a> }
@@ -230,6 +239,10 @@ records! {
     Cgroup = "cgroup", Path<'a>;
     Exit = "exit", Exit;
     Wait = "wait", Wait;
+    Work = "work", Work;
+    Timer = "timer", Timer;
+    Symbol = "symbol", Symbol<'a>;
+    Asleep = "asleep", Asleep<'a>;
     Irq = "irq", Irq<'a>;
     Signal = "signal", Signal<'a>;
     Deferral = "deferral", Deferral<'a>;
