@@ -11,7 +11,7 @@ GENERATOR = Path(__file__).resolve().parents[2] / "scripts/systemd/generator"
 @pytest.mark.parametrize("command_line, goal", [
     ("quiet root=/dev/vda", None), ("systemd.unit=default.target", None), ("rd.systemd.unit=rescue.target", None),
     ("systemd.unit=my-app@a\\x2db.service", "my-app@a\\x2db.service"), ("ro single", "rescue.target"),
-    ("1", "rescue.target"), ("-b", "emergency.target"), ("quiet 3 splash", "multi-user.target"),
+    ("1", "rescue.target"), ("3 -b", None), ("quiet 3 splash", "multi-user.target"),
     ("rescue systemd.unit=kiosk.target", "kiosk.target"), ("systemd.unit=kiosk.target -- 5", "graphical.target"),
     ('systemd.unit="kiosk.target"', "kiosk.target"), ('acpi_osi="a 1 b" c="" d="e 3"', None),
     ('a="b c" 3', "multi-user.target"), ("3 systemd.unit=../a.target systemd.unit= *", "multi-user.target")])

@@ -26,6 +26,9 @@ pub struct Save {
     /// Only copy what came after the boot, beside its trace, for the next save to fold in. It suits a shutdown
     #[arg(long, conflicts_with_all = ["output", "boot", "directory", "even_untraced"])]
     quick: bool,
+    /// With --quick, also save systemd's jobs, which the journal may not have on disk if the machine is reset
+    #[arg(long, requires = "quick")]
+    with_jobs: bool,
 }
 
 impl Save {
@@ -38,7 +41,7 @@ impl Save {
         if offset == 0 && !self.even_untraced {
             module::require()?;
         }
-        let file = if self.quick { history::save_shutdown()? } else { history::save(offset)? };
+        let file = if self.quick { history::save_shutdown(self.with_jobs)? } else { history::save(offset)? };
         Ok(writeln!(out, "{}", file.display())?)
     }
 }

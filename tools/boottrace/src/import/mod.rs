@@ -4,6 +4,7 @@ mod boots;
 mod dump;
 mod importer;
 mod initcalls;
+pub mod journal;
 mod kernel_log;
 mod kmsg;
 mod log;

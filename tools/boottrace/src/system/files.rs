@@ -3,14 +3,20 @@
 use super::error::{Error, Result};
 use crate::import;
 use crate::trace::Trace;
-use std::fs::File;
+use std::fs::{DirBuilder, File};
 use std::io::{self, BufWriter, Write};
 use std::num::NonZeroIsize;
-use std::os::unix::fs::OpenOptionsExt;
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::Path;
 
 /// How the names of temporary files begin.
 pub(super) const TEMPORARY: &str = ".boottrace-";
+/// For what matters only until the reboot, and for failures that the disk would not take.
+pub(super) const RUNTIME: &str = "/run/boottrace";
+
+pub(super) fn make_private(directory: &str) -> io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(directory)
+}
 
 pub fn read_trace(path: &Path, nth: Option<NonZeroIsize>) -> Result<Trace> {
     import::read(path, nth).map_err(|error| Error::from(error).at(path))

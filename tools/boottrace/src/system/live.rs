@@ -1,10 +1,10 @@
-//! The running system: the module's files, and what the kernel kept from before the module loaded.
+//! The running system: the module's files, what the kernel kept from before the module loaded, and systemd's jobs.
 
 use super::command_line::CommandLine;
 use super::error::{Error, Result};
 use super::files::read_trace;
 use super::module::{self, REPORTS};
-use super::{knobs, redact};
+use super::{knobs, redact, systemd};
 use crate::import::{Importer, Kmsg, TraceEvents, read_text};
 use crate::trace::{EventKind, Info, Record, Trace};
 use std::fs;
@@ -41,6 +41,7 @@ pub fn trace() -> Result<Trace> {
     let mut trace = read_trace(&Path::new(REPORTS).join("events"), None)?;
     describe(&mut trace)?;
     add_early_events(&mut trace);
+    systemd::add_to_running_boot(&mut trace, &boot_id("/".as_ref())?);
     Ok(trace)
 }
 

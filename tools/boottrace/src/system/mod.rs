@@ -1,4 +1,4 @@
-//! The running machine: the module's files, the kernel's command line, the initramfs and the saved boots.
+//! The running machine: the module's files, the kernel's command line, the initramfs, systemd and the saved boots.
 
 pub mod child;
 pub mod command_line;
@@ -13,6 +13,7 @@ pub mod machine;
 pub mod module;
 pub mod next_boot;
 pub mod redact;
+pub mod systemd;
 pub mod tracers;
 
 pub use error::{Error, Failure};

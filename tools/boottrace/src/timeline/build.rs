@@ -91,7 +91,7 @@ impl Timeline {
             .filter(|_| !trace.cut)
             .and_then(|tid| self.threads.find(tid, self.now));
 
-        if trace.events().any(|event| event.phase == Phase::Boot) {
+        if trace.events().any(|event| event.phase == Phase::Boot && !event.kind.is_from_systemd()) {
             let ended = boot_end.or(shutdown_start);
             let timeout = self.losses.iter().find_map(|loss| match loss.what {
                 Lost::TimedOut { time, .. } => Some(time),
@@ -122,8 +122,8 @@ impl Timeline {
                 .map(|writer| self.threads[writer].born)
                 .filter(|&born| born + 5 * SECOND > began)
                 .unwrap_or(began);
-            let earliest =
-                trace.events().find(|event| event.phase == Phase::Shutdown && event.time + 500 * MILLISECOND >= told);
+            let mut recorded = trace.events().filter(|event| !event.kind.is_from_systemd());
+            let earliest = recorded.find(|event| event.phase == Phase::Shutdown && event.time + 500 * MILLISECOND >= told);
             let last_stage = trace.of_kind(EventKind::Stage).rfind(|event| event.time >= began);
             let last_stage = last_stage.filter(|&stage| is_last(stage)).or(running_again);
             self.shutdown = Some(Window {

@@ -105,11 +105,11 @@ impl std::ops::Index<ThreadId> for Threads {
     }
 }
 
-/// The innermost unit on a cgroup's path.
+/// The outermost unit on a cgroup's path. Those within it are another manager's, such as a user's.
 pub fn unit_of(cgroup: &str) -> Option<&str> {
     let is_unit =
         |part: &&str| [".service", ".scope", ".mount", ".socket", ".swap"].iter().any(|end| part.ends_with(end));
-    cgroup.rsplit('/').find(is_unit).filter(|&unit| unit != "init.scope")
+    cgroup.split('/').find(is_unit).filter(|&unit| unit != "init.scope")
 }
 
 /// Paths that say nothing about the program: systemd's helper, and busybox running one of its applets.

@@ -23,6 +23,8 @@ pub enum Info {
     Recovered,
     /// The console left out some rows of the shutdown table.
     Partial,
+    /// The journal was read after this boot had ended, so it has no more to add.
+    JournalRead,
 }
 
 impl Info {
@@ -43,6 +45,7 @@ impl Info {
             Self::Reserved => "reserved",
             Self::Recovered => "recovered",
             Self::Partial => "partial",
+            Self::JournalRead => "journal_read",
         }
     }
 }

@@ -30,6 +30,13 @@ impl Trace {
         header.with_events_of(merged)
     }
 
+    /// Adds those of `other`'s events that it lacks.
+    pub fn add_events_of(&mut self, mut other: Self) {
+        other.drop_events_of(self);
+        other.events().for_each(|event| self.push_event(event));
+        self.sort();
+    }
+
     /// What the two say of themselves, with no events.
     fn header_with(&self, later: &Self) -> Self {
         let mut merged = Self { info: self.info.clone(), source: later.source.or(self.source), ..Self::default() };
@@ -104,7 +111,7 @@ fn identity(event: Event<'_>) -> (u32, &str, Body<'_>) {
     let (label, fields) = parts(text);
     // This holds for the kinds that are newer than this command too.
     let is_span = event.kind != EventKind::Return && fields.raw("ns").is_some();
-    (event.tid, label, Body::Text(if is_span { "" } else { fields.0 }))
+    (event.tid, label, Body::Text(if is_span { fields.raw("unit").unwrap_or_default() } else { fields.0 }))
 }
 
 /// `earlier` was read at `read`.

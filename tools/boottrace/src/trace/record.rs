@@ -151,6 +151,22 @@ bodies! {
     /// The name and the text are those of the span.
     Stall<'a> { name: Text<'a>, text: Text<'a>, age_ns: Nanos, of: Option<Kind> }
     Frame<'a> { function: Text<'a>, depth: u64 }
+    /// `action` is `start`, `stop`, `restart` or `reload`. A job that takes no time has only its end.
+    JobStart<'a> { unit: Text<'a>, action: Text<'a> }
+    JobEnd<'a> { unit: Text<'a>, action: Text<'a>, result: Text<'a> }
+    /// A job that had not ended when systemd was asked.
+    JobPending<'a> { unit: Text<'a>, action: Text<'a>, running: bool }
+    /// systemd was asked then, and had so many jobs.
+    JobsListed { count: u64 }
+    /// A unit's start by systemd's own clock, and the state that it led to.
+    Activation<'a> { unit: Text<'a>, ns: Nanos, state: Text<'a> }
+    UnitFailed<'a> { unit: Text<'a>, result: Text<'a> }
+    /// The pause before a restart is over.
+    UnitRestart<'a> { unit: Text<'a> }
+    /// systemd is ready to run its first jobs.
+    UnitsLoaded { initrd: bool }
+    /// Both are lists of units, with spaces between.
+    Order<'a> { unit: Text<'a>, after: Text<'a>, before: Text<'a> }
     Named<'a> { name: Text<'a> }
     Topic<'a> { topic: Text<'a> }
     /// A span whose length is known and whose start is not, as the console lists the slowest.
@@ -255,6 +271,42 @@ records! {
     Hold = "hold", Topic<'a>;
     Release = "release", Topic<'a>;
     Summary = "summary", Summary<'a>;
+    JobStart = "job_start", JobStart<'a>;
+    JobEnd = "job_end", JobEnd<'a>;
+    JobPending = "job_pending", JobPending<'a>;
+    JobsListed = "jobs_listed", JobsListed;
+    Activation = "activation", Activation<'a>;
+    UnitFailed = "unit_failed", UnitFailed<'a>;
+    UnitRestart = "unit_restart", UnitRestart<'a>;
+    UnitsLoaded = "units_loaded", UnitsLoaded;
+    Order = "order", Order<'a>;
+}
+
+impl EventKind {
+    /// Whether it comes from systemd, and not from the kernel.
+    pub fn is_from_systemd(self) -> bool {
+        use EventKind::*;
+        matches!(
+            self,
+            JobStart | JobEnd | JobPending | JobsListed | Activation | UnitFailed | UnitRestart | UnitsLoaded | Order
+        )
+    }
+}
+
+impl Record<'_> {
+    /// The unit that one of systemd's facts is about.
+    pub fn unit(&self) -> Option<&str> {
+        match self {
+            Self::JobStart(JobStart { unit, .. })
+            | Self::JobEnd(JobEnd { unit, .. })
+            | Self::JobPending(JobPending { unit, .. })
+            | Self::Activation(Activation { unit, .. })
+            | Self::UnitFailed(UnitFailed { unit, .. })
+            | Self::UnitRestart(UnitRestart { unit })
+            | Self::Order(Order { unit, .. }) => Some(unit),
+            _ => None,
+        }
+    }
 }
 
 /// A span of any kind. Its time is its start.

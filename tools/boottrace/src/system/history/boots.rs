@@ -3,7 +3,7 @@
 use super::directory::{Boot, Directory, Part};
 use crate::system::error::{Error, Result};
 use crate::system::files::read_trace;
-use crate::system::{live, module};
+use crate::system::{live, module, systemd};
 use crate::trace::{Info, NothingRecovered, Obstacle, Trace};
 use std::path::Path;
 
@@ -62,10 +62,19 @@ impl History {
 
     /// All that is known of a boot. The trace has no events if the boot had no module.
     pub fn load(&mut self, index: usize) -> Result<Trace> {
-        self.load_with(index, |path| read_trace(path, None))
+        self.load_whole(index, |path| read_trace(path, None))
     }
 
     /// The same, where `read` reads its files.
+    pub(super) fn load_whole(&mut self, index: usize, read: impl Fn(&Path) -> Result<Trace>) -> Result<Trace> {
+        let mut trace = self.load_with(index, read)?;
+        if self.directory.running().is_some_and(|running| running != index) && !trace.tables.is_empty() {
+            systemd::add_to_past_boot(&mut trace, &self.directory.boots[index].id);
+        }
+        Ok(trace)
+    }
+
+    /// The same, less what only the journal still has.
     pub fn load_with(&mut self, index: usize, read: impl Fn(&Path) -> Result<Trace>) -> Result<Trace> {
         let boot = &self.directory.boots[index];
         let files = [Part::Trace, Part::Shutdown].into_iter().filter_map(|part| boot.file(part));

@@ -2,6 +2,7 @@
 //!
 //! All but the traces say what they have to in their names, since a full disk still has room for a name.
 
+use crate::system::files::RUNTIME;
 use crate::system::error::{Error, Failure, Result};
 use crate::system::live;
 use std::fs;
@@ -11,8 +12,6 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 pub const DIRECTORY: &str = "/var/lib/boottrace";
-/// For what matters only until the reboot, and for failures that the disk would not take.
-pub(super) const RUNTIME: &str = "/run/boottrace";
 /// Boots are numbered this far apart, so that one that is recovered late can go between two.
 const STEP: u64 = 2;
 

@@ -1,16 +1,17 @@
 //! Saves boots. A file is replaced whole or not at all, and a save that fails leaves a note.
 
 use super::boots::History;
-use super::directory::{DIRECTORY, Directory, Part, RUNTIME};
+use super::directory::{DIRECTORY, Directory, Part};
 use super::room;
 use crate::system::error::{Error, Failure, Result};
-use crate::system::files::{self, TEMPORARY, read_trace};
+use crate::system::files::{self, RUNTIME, TEMPORARY, make_private, read_trace};
 use crate::system::module::{self, REPORTS};
+use crate::system::systemd;
 use crate::trace::{Info, Phase, Trace};
 use rustix::fs::{FlockOperation, IFlags};
-use std::fs::{self, DirBuilder, File};
+use std::fs::{self, File};
 use std::io::{self, BufReader, ErrorKind};
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
@@ -40,28 +41,34 @@ pub fn save(offset: isize) -> Result<PathBuf> {
 }
 
 /// Saves what has happened since the boot ended, at the cost of a copy. If the boot is not saved yet, it is now.
-pub fn save_shutdown() -> Result<PathBuf> {
+///
+/// The next boot takes systemd's jobs from the journal, so they are saved only if that is in memory, or `may_hang`.
+pub fn save_shutdown(may_hang: bool) -> Result<PathBuf> {
     // Only a full save knows how to make room, and how to read an older module.
-    copy_shutdown().map_or_else(|| save(0), Ok)
+    copy_shutdown(may_hang || systemd::is_lost_at_reboot()).map_or_else(|| save(0), Ok)
 }
 
-fn copy_shutdown() -> Option<PathBuf> {
+fn copy_shutdown(with_jobs: bool) -> Option<PathBuf> {
     let _lock = lock().ok()?;
     let directory = Directory::open(None).ok()?;
     let boot = &directory.boots[directory.running()?];
     boot.trace().filter(|_| boot.failure().is_none() && boot_is_saved().exists())?;
     let path = directory.path.join(boot.name(Part::Shutdown));
-    let mut since = BufReader::with_capacity(64 << 10, File::open(Path::new(REPORTS).join("after_boot")).ok()?);
-    files::replace(&path, |out| io::copy(&mut since, out).map(drop)).ok().map(|()| path)
+    let since = Path::new(REPORTS).join("after_boot");
+    let written = if with_jobs {
+        let mut trace = read_trace(&since, None).ok()?;
+        systemd::add_to_shutdown(&mut trace, &boot.id);
+        files::replace(&path, |out| trace.write(out))
+    } else {
+        let mut since = BufReader::with_capacity(64 << 10, File::open(since).ok()?);
+        files::replace(&path, |out| io::copy(&mut since, out).map(drop))
+    };
+    written.ok().map(|()| path)
 }
 
 /// This file exists once the running boot's trace has been saved up to the end of the boot phase.
 fn boot_is_saved() -> PathBuf {
     Path::new(RUNTIME).join("saved")
-}
-
-fn make_private(directory: &str) -> io::Result<()> {
-    DirBuilder::new().recursive(true).mode(0o700).create(directory)
 }
 
 /// Keeps other saves out. `None` if the directory cannot be made, which the save then finds and notes.
@@ -110,7 +117,7 @@ fn save_boot(history: &mut History, index: usize) -> Result<PathBuf> {
         read_trace(path, None)
             .or_else(|error| if is_running && error.is_damage() { Ok(Trace::default()) } else { Err(error) })
     };
-    let saved = history.load_with(index, read).and_then(|trace| {
+    let saved = history.load_whole(index, read).and_then(|trace| {
         let path = write(&mut history.directory, index, &trace)?;
         if is_running && trace.info_number(Info::BootEnd) != 0 {
             // Without it, a shutdown only costs more.

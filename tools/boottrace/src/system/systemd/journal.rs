@@ -1,0 +1,46 @@
+//! Reads systemd's messages about its jobs through journalctl.
+
+use crate::import::journal::{FIELDS, fact, message_ids};
+use crate::trace::{Nanos, Record};
+use std::fs;
+use std::io::{self, BufRead, BufReader};
+use std::process::{Command, Stdio};
+
+/// One end of a boot's journal. Between the two there may be years of it.
+#[derive(Clone, Copy)]
+pub enum Stretch {
+    Until(Nanos),
+    Since(Nanos),
+}
+
+/// In time order. There are none if the journal is missing, or has forgotten that boot.
+pub fn facts(boot_id: &str, stretch: Stretch) -> Vec<(Nanos, Record<'static>)> {
+    let mut command = Command::new("journalctl");
+    command.args(["--system", "--quiet", "--no-pager", "--output=json", &format!("--output-fields={FIELDS}")]);
+    command.args(matches!(stretch, Stretch::Since(_)).then_some("--reverse"));
+    command.args(["_PID=1", &format!("_BOOT_ID={boot_id}")]).args(message_ids().map(|id| format!("MESSAGE_ID={id}")));
+    command.env("SYSTEMD_COLORS", "0").stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null());
+    let Ok(mut child) = command.spawn() else {
+        return Vec::new();
+    };
+    let lines = child.stdout.take().into_iter().flat_map(|output| BufReader::new(output).lines());
+    let is_within = |&(time, _): &(Nanos, _)| match stretch {
+        Stretch::Until(end) => time <= end,
+        Stretch::Since(start) => time >= start,
+    };
+    let mut facts: Vec<_> =
+        lines.map_while(io::Result::ok).filter_map(|line| fact(&line)).take_while(is_within).collect();
+    // It has ended, or has more to say than is wanted.
+    let _ = child.kill().and_then(|()| child.wait());
+    if let Stretch::Since(_) = stretch {
+        facts.reverse();
+    }
+    facts
+}
+
+/// Whether journald is writing to memory.
+pub fn is_lost_at_reboot() -> bool {
+    let is_in_run = fs::read_dir("/run/log/journal").is_ok_and(|mut entries| entries.next().is_some());
+    let tmpfs = rustix::fs::statfs("/run").map(|run| run.f_type);
+    is_in_run || rustix::fs::statfs("/var/log/journal").is_ok_and(|disk| Ok(disk.f_type) == tmpfs)
+}

@@ -1,0 +1,13 @@
+//! systemd's own account of a boot: its jobs, their order and their results.
+//!
+//! The journal has every job and its result, but only from when journald is up. systemd's D-Bus interface has the
+//! order and the jobs that are outstanding, and exact times for each unit's latest start.
+
+mod bus;
+mod facts;
+mod journal;
+mod manager;
+pub mod stalls;
+
+pub use facts::{add_to_past_boot, add_to_running_boot, add_to_shutdown};
+pub use journal::is_lost_at_reboot;
