@@ -4,9 +4,12 @@
 
 use crate::control::knob::{self, line, Bound, Knob, Read, Written};
 use crate::control::tracer::Control;
+use crate::sources::stall_report;
 use crate::store::{phase::Phase, recorder::TABLE_SIZE_MAX, tables::TableId};
 use crate::sys::{params, params::Setting, sysfs::SysfsDirectory};
 use kernel::{prelude::*, sync::Arc};
+
+const UNIT_MAX: usize = 255;
 
 pub(crate) type Knobs = SysfsDirectory<Bound<Control>>;
 
@@ -47,6 +50,7 @@ static KNOBS: &[Knob<Control>] = &[
     input!(c"runtrace", |control, text| control.enter(Phase::Run, text)),
     input!(c"shuttrace", |control, text| control.enter(Phase::Shutdown, text)),
     input!(c"reset", |control, _| control.reset()),
+    Knob { name: c"stall", read: Read::Never, write: Some(report_stall) },
     setting!(c"enabled", Enabled, 0..=1),
     setting!(c"shutdown_trace", ShutdownTrace, 0..=1),
     setting!(c"shutdown_trace_threshold", ShutdownTraceThreshold, 0..=u32::MAX),
@@ -75,6 +79,20 @@ fn user_text(written: Written<'_>) -> Result<&[u8]> {
     } else {
         Err(written.refuse(ENXIO, "markers from user space are off (dotrace_user=0)"))
     }
+}
+
+fn report_stall(control: &Control, written: Written<'_>) -> Result {
+    let mut words = user_text(written)?.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty());
+    let [Some(tid), Some(age_ms), Some(unit), None] = core::array::from_fn(|_| words.next()) else {
+        return Err(written.refuse(EINVAL, "write TID AGE_MS UNIT"));
+    };
+    let number = |bytes| written.part(bytes).number(0..=u32::MAX);
+    let (tid, age_ms) = (number(tid)?, number(age_ms)?);
+    if unit.len() > UNIT_MAX {
+        return Err(written.refuse(ENAMETOOLONG, "a unit's name has at most 255 bytes"));
+    }
+    stall_report::of_job(&control.recorder, unit, u64::from(age_ms) * 1_000_000, tid);
+    Ok(())
 }
 
 fn resize_run_table(control: &Control, written: Written<'_>) -> Result {

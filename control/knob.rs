@@ -39,6 +39,11 @@ impl<'a> Written<'a> {
         Self { knob, bytes, at_boot: true }
     }
 
+    /// One of its words.
+    pub(crate) fn part(self, bytes: &'a [u8]) -> Self {
+        Self { bytes, ..self }
+    }
+
     /// Logs why the write is refused, and passes `error` on.
     pub(crate) fn refuse(self, error: Error, cause: impl Display) -> Error {
         refusal(error, format_args!("{}: {cause}", Escaped(self.knob.to_bytes())))

@@ -19,6 +19,8 @@ pub(crate) const TEXT_MAX: usize = 127;
 pub(crate) const NAME_MAX: usize = 48;
 pub(crate) const COMM: usize = 16;
 pub(crate) const LABEL_MAX: usize = 80;
+/// The name of a stall that has no text, as a unit's has none, may fill the slot.
+pub(crate) const LONE_NAME_MAX: usize = 8 * (SPAN_WORDS - words(Kind::Stall.schema().words, 0, 0));
 
 /// No slot is longer than this.
 pub(crate) const RECORD_WORDS_MAX: usize = 25;
@@ -68,6 +70,7 @@ const CUT: Bits = Bits { shift: 63, width: 1 };
 const _: () = {
     assert!(TID.width <= CPU.shift && CPU.shift + CPU.width <= KIND.shift && KIND.shift + KIND.width <= NAME_LEN.shift);
     assert!(NAME_MAX as u64 <= NAME_LEN.largest() && TEXT_MAX as u64 <= TEXT_LEN.largest());
+    assert!(LONE_NAME_MAX as u64 <= NAME_LEN.largest() && LONE_NAME_MAX <= NAME_MAX + TEXT_MAX);
     assert!(LABEL_MAX % 8 == 0 && LABEL_MAX <= TEXT_MAX && SPAN_WORDS <= RECORD_WORDS_MAX);
 };
 
@@ -195,11 +198,20 @@ impl Record for Event<'_> {
 pub(crate) struct Inlined<'a>(pub(crate) &'a Event<'a>, pub(crate) Kind);
 
 impl Inlined<'_> {
+    #[inline(always)]
+    fn name_max(&self) -> usize {
+        if matches!(self.1, Kind::Stall) && self.0.parts.text.is_empty() {
+            LONE_NAME_MAX
+        } else {
+            NAME_MAX
+        }
+    }
+
     /// The words that hold all of it.
     #[inline(always)]
     pub(crate) fn words(&self) -> usize {
         let Self(Event { parts, .. }, kind) = *self;
-        words(kind.schema().words, parts.name.len().min(NAME_MAX), parts.text.len().min(TEXT_MAX))
+        words(kind.schema().words, parts.name.len().min(self.name_max()), parts.text.len().min(TEXT_MAX))
     }
 }
 
@@ -209,8 +221,8 @@ impl Record for Inlined<'_> {
         let Self(&Event { origin, parts: Parts { ref numbers, mut name, mut text }, cut, .. }, kind) = *self;
         let numbers = numbers.get(..kind.schema().words).unwrap_or_default();
         let room = slot.bytes_left().saturating_sub(8 * words(numbers.len(), 0, 0));
-        if name.len() > room.min(NAME_MAX) {
-            name = text::prefix(name, room.min(NAME_MAX));
+        if name.len() > room.min(self.name_max()) {
+            name = text::prefix(name, room.min(self.name_max()));
         }
         let room = room.saturating_sub(name.len().wrapping_add(7) & !7).min(TEXT_MAX);
         let too_long = text.len() > room;

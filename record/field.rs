@@ -64,6 +64,50 @@ impl Value for bool {
     }
 }
 
+/// Declares a type whose values a trace has as words. The first also stands for any bits that are no value.
+macro_rules! words {
+    ($type:ident { $first:ident = $first_label:literal, $($(#[$doc:meta])* $value:ident = $label:literal,)* }) => {
+        #[derive(Clone, Copy, PartialEq, Debug)]
+        pub(crate) enum $type {
+            $first,
+            $($(#[$doc])* $value,)*
+        }
+
+        impl $type {
+            pub(crate) const ALL: &[Self] = &[Self::$first, $(Self::$value,)*];
+
+            pub(crate) fn label(self) -> &'static str {
+                match self {
+                    Self::$first => $first_label,
+                    $(Self::$value => $label,)*
+                }
+            }
+        }
+
+        impl super::field::Value for $type {
+            const BITS: u32 = 8;
+
+            #[inline(always)]
+            fn to_bits(self) -> u64 {
+                self as u64
+            }
+
+            #[inline(always)]
+            fn from_bits(bits: u64) -> Self {
+                Self::ALL.get(bits as usize).copied().unwrap_or(Self::$first)
+            }
+
+            fn written(bits: u64) -> super::field::Written {
+                super::field::Written::Word(Self::from_bits(bits).label())
+            }
+        }
+
+        const _: () = assert!($type::ALL.len() <= 1 << <$type as super::field::Value>::BITS);
+    };
+}
+
+pub(super) use words;
+
 /// One number of a kind, and where its bits are.
 #[derive(Clone, Copy)]
 pub(crate) struct Field {

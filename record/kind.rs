@@ -4,9 +4,10 @@
 //!
 //! A trace shows the strings and then the numbers, under these names. Documentation/trace-format.rst lists them.
 
+use super::awaited::Awaited;
 use super::cause::Cause;
 use super::declare::kinds;
-use super::field::{lay_out, Field, Numbers, Value, Written, NUMBERS_MAX};
+use super::field::{lay_out, Field, Numbers, Value, Written};
 use super::schema::Role::{Fact, Row, Span};
 use super::schema::Stalls::{Always, InShutdown, Never};
 use super::schema::{Describe, Group, Role, Schema};
@@ -53,6 +54,15 @@ kinds! {
     /// number. Those of init are set apart.
     Wait = "wait", Fact, in Waits or InitWaits, ()
         { asleep_ns: u64 = 48, uninterruptible: bool, cause: Cause, by: u32 = 24, queued_ns: u64 = 40 };
+    /// Its time is when its worker began it. `cause` and `by` say who queued it, or armed the timer that did.
+    Work = "work", Fact, in Waits, ()
+        { ns: u64 = 40, function: u32 = 16, cause: Cause, by: u32 = 24, pending_ns: u64 = 40, delay_ns: u64 };
+    /// A timer woke the event's thread. `cause` and `by` say who armed it.
+    Timer = "timer", Fact, in Waits, () { function: u32 = 16, cause: Cause, by: u32 = 24, delay_ns: u64 };
+    /// The `function` of work items and timers.
+    Symbol<'a> = "symbol", Fact, in Symbols, (text: name) { id: u32 };
+    /// A wait that was in progress. Its time is when that began.
+    Asleep<'a> = "asleep", Fact, in Sleepers, (name: site, text: object) { on: Awaited, uninterruptible: bool };
     Irq<'a> = "irq", Fact, in Alive, (text: handler) { irq: u32 };
     /// The event's thread is the process that got the signal.
     Signal<'a> = "signal", Fact, in Tasks, (name: comm) { signal: u32 = 8, sender: u32 = 24, ignored: bool };
@@ -86,6 +96,8 @@ kinds! {
     /// A process that init started during the shutdown.
     Command<'a> = "command", Span(Never), in Stops, (name: comm, text: cgroup) {}
         says("command {comm}[{tid}]{}", cgroup.file_name().after(" in "));
+    /// A job of init's. Only init knows of those, so this is never recorded, except as what a stall is of.
+    Unit<'a> = "unit", Span(Never), in Stops, (name: unit) {} says("job for {unit}");
 
     /// A span that had been open for `stall_timeout`. The name and text are the span's.
     Stall<'a> = "stall", Fact, in Stalls, (name: name, text: text) { age_ns: u64, of: Kind };
@@ -101,8 +113,6 @@ kinds! {
 }
 
 const _: () = assert!(Kind::ALL.len() <= 1 << Kind::BITS);
-// A wait can gain a site and an object, a word each. Its tables' slots follow its declaration.
-const _: () = assert!(Kind::Wait.schema().words + 2 <= NUMBERS_MAX);
 
 /// The fields of any kind, as a record holds them.
 #[derive(Clone, Copy)]

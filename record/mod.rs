@@ -2,6 +2,7 @@
 
 //! What an event is: the declaration of each kind, and the record that every kind is stored as.
 
+pub(crate) mod awaited;
 pub(crate) mod cause;
 mod declare;
 pub(crate) mod event;

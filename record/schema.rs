@@ -19,6 +19,8 @@ pub(crate) enum Group {
     Threads,
     Waits,
     InitWaits,
+    Symbols,
+    Sleepers,
     /// What the kernel does for a boot, whenever it ends.
     Kernel,
     Sleeps,

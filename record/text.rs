@@ -167,6 +167,12 @@ impl<const N: usize> Line<N> {
         }
     }
 
+    /// [`Self::push`], for a caller that should be small rather than quick.
+    #[inline(never)]
+    pub(crate) fn add(&mut self, text: &[u8]) {
+        self.push(text);
+    }
+
     #[cold]
     #[inline(never)]
     fn fill_up(&mut self, text: &[u8]) {

@@ -2,26 +2,34 @@
 
 //! What makes events: one file each, behind the trait in source.rs.
 
+mod awaited;
 mod chosen_functions;
 mod delays;
 mod devices;
 mod drivers;
 mod file_systems;
 mod first_init;
+mod function_ids;
+mod hand_overs;
 mod long_ones;
 mod milestones;
 mod other_modules;
+mod privacy;
 pub(crate) mod probe_list;
 pub(crate) mod probes;
 mod processes;
 pub(crate) mod set;
 mod skipped;
+mod sleepers;
 mod source;
 mod stages;
+pub(crate) mod stall_report;
 mod stalls;
 mod stops;
 pub(crate) mod symbols;
+mod threads;
 mod waits;
+mod wakers;
 
 use crate::store::recorder::Recorder;
 use kernel::{prelude::*, sync::Arc};

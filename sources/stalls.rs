@@ -5,21 +5,19 @@
 //! Every CPU checks from a timer interrupt, so a task that spins is caught by the CPU that it spins on.
 
 use super::source::{Arming, NotArmed, Period, Plan, Source};
-use super::symbols;
+use super::stall_report::Stall;
+use crate::record::event::Event;
 use crate::record::schema::{self, Role};
-use crate::record::text::{Escaped, Seconds};
-use crate::record::{event::Event, kind};
 use crate::store::recorder::{tracing_kernel, Recorder};
 use crate::store::{open_spans::Place, phase::Phase, spans};
 use crate::sys::task::{self, Task};
 use crate::sys::ticker::{OnTick, Tickers};
-use crate::sys::{here, origin::Origin, params::Setting, print::console, stack, string::until_nul};
+use crate::sys::{here, params::Setting, print::console, stack};
 use kernel::{prelude::*, sync::Arc, time::Delta};
 
 const PERIOD_NS: u64 = 250_000_000;
 /// How long the CPU that a task runs on has to report it. After that, its interrupts must be off.
 const GRACE_NS: u64 = 8 * PERIOD_NS;
-const FRAMES_MAX: usize = 16;
 
 pub(super) struct Stalls {
     _tickers: Tickers<Handler>,
@@ -99,24 +97,8 @@ impl Handler {
         });
 
         let phase = spans::phase_of(span, recorder.phases.shutdown_start());
-        let origin = Origin { tid: span.origin.tid, ..here::origin() };
-        let age = span.age(origin.time);
-        // Everything is recorded before anything is printed, in case the console is what hangs.
-        let stall = kind::Stall { name: span.parts.name, text: span.parts.text, age_ns: age, of: span.kind };
-        recorder.record_during(phase, Event::new(origin, stall));
-        let names = || stack.unwrap_or_default().iter().take(FRAMES_MAX).map(|&address| symbols::name_of(address));
-        for (depth, name) in (0..).zip(names()) {
-            recorder.record_during(phase, Event::new(origin, kind::Frame { function: &name, depth }));
-        }
-
-        let comm = task.comm();
-        console(format_args!(
-            "stall: {span} has taken {}, in task {}[{}]",
-            Seconds(age),
-            Escaped(until_nul(&comm)),
-            origin.tid
-        ));
-        names().for_each(|name| console(format_args!("  at {}", Escaped(&name))));
+        let now = here::origin();
+        Stall { span, age_ns: span.age(now.time), task, stack: stack.unwrap_or_default() }.report(recorder, phase, now);
         match stack {
             None => console(format_args!("  no stack: the task's CPU takes no interrupts")),
             Some([]) => console(format_args!("  no stack: the task is running in user space")),

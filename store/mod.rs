@@ -7,6 +7,7 @@ pub(crate) mod losses;
 pub(crate) mod open_spans;
 pub(crate) mod phase;
 pub(crate) mod recorder;
+pub(crate) mod requests;
 pub(crate) mod reserved;
 mod room;
 pub(crate) mod rows;

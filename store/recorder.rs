@@ -138,6 +138,12 @@ impl Recorder {
         }
     }
 
+    /// If there is reserved memory, has the next record of a kind spare the slots that are `in_use`, unless all are.
+    /// Returns the slot that it will go to. The caller is the only one to record that kind.
+    pub(crate) fn skip_reserved_slots(&self, kind: Kind, in_use: &dyn Fn(usize) -> bool) -> Option<usize> {
+        self.mirror()?.skip(TableId::usual(kind, self.phase())?, in_use)
+    }
+
     pub(super) fn phase_change(&self) -> Event<'static> {
         let dropped = |id| self.with_table(id, Table::refused).unwrap_or(0);
         let change = kind::PhaseChange {
@@ -266,7 +272,9 @@ impl Recorder {
     #[inline(never)]
     pub(super) fn store(&self, id: TableId, event: &Event<'_>) {
         let grows = id.plan().buffer().is_some();
-        let length = if matches!(event.kind.schema().role, Role::Span(_)) { event.outcome().ns } else { LONG_NS };
+        let has_length =
+            matches!(event.kind, Kind::Work | Kind::Timer) || matches!(event.kind.schema().role, Role::Span(_));
+        let length = if has_length { own_length(event) } else { LONG_NS };
         let taken = rcu::section(|section| match grows {
             true => self.append(section, id, event, event.kind, length),
             false => self.push(section, id, &Inlined(event, event.kind)),

@@ -16,6 +16,7 @@ use Storage::{Fixed, Grows};
 /// Each has a buffer of its own, so that a flood of one costs no other.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Contents {
+    /// With the work items and timers that lead from one to another.
     Waits,
     /// Processes, and the spans of the kernel.
     Work,
@@ -48,7 +49,7 @@ impl BufferId {
     /// The words of its longest record.
     pub(crate) const fn longest(self) -> usize {
         match self.contents {
-            Waits => WAIT,
+            Waits => WORK_ITEM,
             Work | Topics => RECORD_WORDS_MAX,
         }
     }
@@ -82,7 +83,7 @@ impl Plan {
 }
 
 macro_rules! tables {
-    ($($table:ident = $label:literal, $phase:ident, $storage:expr, $words:expr, $reserved:literal;)*) => {
+    ($($table:ident = $label:literal, $phase:ident, $storage:expr, $words:expr, $reserved:expr;)*) => {
         #[derive(Clone, Copy, PartialEq)]
         pub(crate) enum TableId {
             $($table,)*
@@ -116,21 +117,28 @@ const TASK: usize = words(4, 0, 0);
 const PROGRAM: usize = words(0, 0, TEXT_MAX);
 const ALIVE: usize = words(2, COMM, 112);
 const WAIT: usize = words(Kind::Wait.schema().words, 0, 0);
+const WORK_ITEM: usize = words(Kind::Work.schema().words, 0, 0);
+const SYMBOL: usize = words(1, 0, 40);
+const SLEEPER: usize = words(1, 24, 72);
 const DRIVER: usize = words(2, 24, 96);
 const DEVICE: usize = words(2, 24, 56);
 const FRAME: usize = words(1, 0, 72);
 
+pub(crate) const SLEEPERS_RESERVED: usize = 64;
+
 tables! {
     Boot = "boot", Boot, Fixed(3000, KeepOldest), MARKER, 3000;
     BootCalls = "boot_calls", Boot, Fixed(1000, KeepOldest), CALL, 50;
-    BootMilestones = "boot_milestones", Boot, Grows(Work), MILESTONE, 150;
+    BootMilestones = "boot_milestones", Boot, Grows(Work), MILESTONE, 120;
     BootTasks = "boot_tasks", Boot, Grows(Work), TASK, 600;
-    BootPrograms = "boot_programs", Boot, Grows(Work), PROGRAM, 400;
+    BootPrograms = "boot_programs", Boot, Grows(Work), PROGRAM, 300;
     BootAlive = "boot_alive", Boot, Grows(Work), ALIVE, 50;
-    BootKernel = "boot_kernel", Boot, Grows(Work), DRIVER, 300;
+    BootKernel = "boot_kernel", Boot, Grows(Work), DRIVER, 250;
     BootSleeps = "boot_sleeps", Boot, Grows(Work), DEVICE, 50;
     BootTopics = "boot_topics", Boot, Grows(Topics), TOPIC, 50;
-    BootWaits = "boot_waits", Boot, Grows(Waits), WAIT, 1000;
+    BootWaits = "boot_waits", Boot, Grows(Waits), WORK_ITEM, 900;
+    BootSymbols = "boot_symbols", Boot, Grows(Work), SYMBOL, 64;
+    BootSleepers = "boot_sleepers", Boot, Grows(Work), SLEEPER, SLEEPERS_RESERVED;
     BootStalls = "boot_stalls", Boot, Grows(Work), SPAN, 32;
     BootFrames = "boot_frames", Boot, Grows(Work), FRAME, 128;
 
@@ -152,8 +160,10 @@ tables! {
     ShutdownDevices = "shutdown_devices", Shutdown, Grows(Work), DEVICE, 400;
     ShutdownSlow = "shutdown_slow", Shutdown, Grows(Work), SPAN, 200;
     ShutdownTopics = "shutdown_topics", Shutdown, Grows(Topics), TOPIC, 20;
-    ShutdownWaits = "shutdown_waits", Shutdown, Grows(Waits), WAIT, 1200;
+    ShutdownWaits = "shutdown_waits", Shutdown, Grows(Waits), WORK_ITEM, 1200;
     ShutdownInitWaits = "shutdown_init_waits", Shutdown, Grows(Waits), WAIT, 600;
+    ShutdownSymbols = "shutdown_symbols", Shutdown, Grows(Work), SYMBOL, 48;
+    ShutdownSleepers = "shutdown_sleepers", Shutdown, Grows(Work), SLEEPER, SLEEPERS_RESERVED;
     ShutdownStalls = "shutdown_stalls", Shutdown, Grows(Work), SPAN, 32;
     ShutdownFrames = "shutdown_frames", Shutdown, Grows(Work), FRAME, 128;
 }
@@ -178,6 +188,8 @@ impl TableId {
             Group::Threads => (BootTasks, None, ShutdownThreads),
             Group::Waits => (BootWaits, None, ShutdownWaits),
             Group::InitWaits => (BootWaits, None, ShutdownInitWaits),
+            Group::Symbols => (BootSymbols, None, ShutdownSymbols),
+            Group::Sleepers => (BootSleepers, None, ShutdownSleepers),
             Group::Kernel => (BootKernel, Some(BootKernel), BootKernel),
             Group::Sleeps => (BootSleeps, Some(BootSleeps), BootSleeps),
             Group::Barriers => (BootKernel, None, ShutdownFileSystems),

@@ -42,8 +42,10 @@ fn part(event: &Event<'_>) -> Part {
         Kind::Hold => return Part::Begins { life: topic(1 << 32), parent: None },
         Kind::Release => return Part::Ends(topic(1 << 32)),
         Kind::Wait => event.fields::<kind::Wait>().map_or(0, |wait| wait.asleep_ns + wait.queued_ns),
+        Kind::Work => event.fields::<kind::Work>().map_or(0, |work| work.ns + work.pending_ns + work.delay_ns),
+        Kind::Timer => event.fields::<kind::Timer>().map_or(0, |timer| timer.delay_ns),
         // These have no length, and can come in floods.
-        Kind::Rename | Kind::Signal => 100 * MILLISECOND,
+        Kind::Rename | Kind::Signal | Kind::Asleep => 100 * MILLISECOND,
         Kind::Deferral | Kind::ModuleLoaded | Kind::ModuleUnloaded | Kind::ModuleFailed => 1000 * MILLISECOND,
         kind if matches!(kind.schema().role, Role::Span(_)) => event.outcome().ns,
         _ => FOR_EVER,

@@ -39,6 +39,20 @@ pub(crate) fn now() -> u64 {
     unsafe { c::ktime_get_mono_fast_ns() }
 }
 
+/// The thread that has this CPU, even in an interrupt.
+#[inline(always)]
+pub(crate) fn running_tid() -> u32 {
+    // SAFETY: It has no preconditions.
+    unsafe { c::bt_current_tid() }
+}
+
+/// Whether an address is on the stack of the thread that has this CPU.
+#[inline(always)]
+pub(crate) fn has_on_stack(address: usize) -> bool {
+    // SAFETY: It only compares the address.
+    unsafe { c::bt_is_on_stack(address as *const _) }
+}
+
 /// Outside a task: whether this is a hard interrupt rather than a soft one.
 #[inline(always)]
 pub(crate) fn in_hard_interrupt() -> bool {

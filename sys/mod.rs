@@ -2,7 +2,9 @@
 
 //! Safe wrappers over the kernel's C API. All of the module's `unsafe` is here.
 
+pub(crate) mod blocked;
 mod c;
+pub(crate) mod callback;
 pub(crate) mod cpu;
 pub(crate) mod document;
 pub(crate) mod errno;
@@ -20,6 +22,7 @@ pub(crate) mod memory;
 pub(crate) mod module;
 mod notifier;
 pub(crate) mod object;
+pub(crate) mod open_files;
 pub(crate) mod origin;
 pub(crate) mod params;
 pub(crate) mod per_cpu;
@@ -31,6 +34,7 @@ pub(crate) mod rcu;
 pub(crate) mod reboot;
 mod registration;
 pub(crate) mod reserved;
+pub(crate) mod socket;
 pub(crate) mod stack;
 pub(crate) mod string;
 pub(crate) mod symbol;

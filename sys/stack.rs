@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! A task's kernel stack, taken from an interrupt.
+//! A task's kernel stack.
 
 use super::{c, task::Task};
 
@@ -16,8 +16,9 @@ pub(crate) fn of<'a>(task: Task<'_>, frames: &'a mut Frames) -> Option<&'a [usiz
     frames.get(frames.iter().position(|&frame| Some(frame) == interrupted_at).unwrap_or(frames.len())..)
 }
 
+/// As many as fit. Those of another task start outside the scheduler, and mean nothing if it is running.
 #[cfg(CONFIG_STACKTRACE)]
-fn save<'a>(task: Task<'_>, frames: &'a mut Frames) -> &'a [usize] {
+pub(crate) fn save<'a>(task: Task<'_>, frames: &'a mut [usize]) -> &'a [usize] {
     let (start, size) = (frames.as_mut_ptr(), frames.len() as u32);
     // SAFETY: The task is alive, and the size is the array's. Another task's stack is pinned while it is
     // read, and the unwinder allows for one that starts to run.
@@ -31,7 +32,7 @@ fn save<'a>(task: Task<'_>, frames: &'a mut Frames) -> &'a [usize] {
 }
 
 #[cfg(not(CONFIG_STACKTRACE))]
-fn save<'a>(_: Task<'_>, _: &'a mut Frames) -> &'a [usize] {
+pub(crate) fn save<'a>(_: Task<'_>, _: &'a mut [usize]) -> &'a [usize] {
     &[]
 }
 

@@ -27,11 +27,28 @@ pub(super) unsafe fn borrow<'a>(text: *const c_char) -> &'a [u8] {
 }
 
 /// Reads kernel memory that may be changing, freed, or not there at all.
+pub(super) fn peek_into(address: usize, bytes: &mut [u8]) -> bool {
+    // SAFETY: It survives any source address, and the size is the slice's.
+    unsafe { c::copy_from_kernel_nofault(bytes.as_mut_ptr().cast(), address as *const c_void, bytes.len()) == 0 }
+}
+
 pub(super) fn peek<const N: usize>(address: usize) -> Option<[u8; N]> {
     let mut bytes = [0; N];
-    // SAFETY: It survives any source address, and the size is the array's.
-    (unsafe { c::copy_from_kernel_nofault(bytes.as_mut_ptr().cast(), address as *const c_void, N) } == 0)
-        .then_some(bytes)
+    peek_into(address, &mut bytes).then_some(bytes)
+}
+
+#[inline(never)]
+pub(super) fn peek_word(address: usize) -> Option<usize> {
+    // On some architectures a null pointer is found out only by the fault.
+    (address >= kernel::page::PAGE_SIZE).then(|| peek(address).map(usize::from_ne_bytes))?
+}
+
+#[inline(always)]
+pub(super) fn peek_words<const N: usize>(address: usize) -> Option<[usize; N]> {
+    let mut words = [0; N];
+    // SAFETY: The bytes are those of the array, and any bytes make a word.
+    let bytes = unsafe { core::slice::from_raw_parts_mut(words.as_mut_ptr().cast(), size_of::<[usize; N]>()) };
+    peek_into(address, bytes).then_some(words)
 }
 
 /// Copies a string that another CPU may rewrite or free meanwhile, as it does a device's name when it renames one.

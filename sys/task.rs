@@ -2,9 +2,9 @@
 
 //! Facts about tasks, read without a lock.
 
-use super::c;
 use super::string::{self, Buffer};
-use core::{iter::successors, marker::PhantomData, mem::offset_of, ptr::NonNull};
+use super::{c, word};
+use core::{iter::successors, marker::PhantomData, mem::offset_of, ops::Range, ptr::NonNull};
 use kernel::{bindings, prelude::*, sync::rcu};
 
 /// # Invariants
@@ -38,6 +38,13 @@ pub(crate) type Comm = [u8; 16];
 pub(crate) fn count() -> u64 {
     // SAFETY: It has no preconditions.
     unsafe { c::bt_stack_kib() as u64 / (c::BT_THREAD_SIZE as u64 / 1024) }
+}
+
+/// Whether a task in that state sleeps in the middle of an operation. With `PREEMPT_RT`, a spinlock's waiter does.
+#[inline(always)]
+pub(super) fn is_uninterruptible(state: c_uint) -> bool {
+    state & (bindings::TASK_UNINTERRUPTIBLE | bindings::TASK_NOLOAD) == bindings::TASK_UNINTERRUPTIBLE
+        || state & bindings::TASK_RTLOCK_WAIT != 0
 }
 
 /// Visits every thread, within an RCU read-side section.
@@ -112,6 +119,40 @@ impl Task<'_> {
 
     pub(crate) fn is_kernel_thread(self) -> bool {
         field!(self, flags) & bindings::PF_KTHREAD != 0
+    }
+
+    #[inline(always)]
+    pub(crate) fn is_worker(self) -> bool {
+        field!(self, flags) & bindings::PF_WQ_WORKER != 0
+    }
+
+    /// Whether its saved registers are those of its own program, which has not begun to exit.
+    pub(super) fn is_in_user_program(self) -> bool {
+        field!(self, flags) & (bindings::PF_KTHREAD | bindings::PF_USER_WORKER | bindings::PF_EXITING) == 0
+            && field!(self, __state) & (bindings::__TASK_STOPPED | bindings::__TASK_TRACED) == 0
+    }
+
+    pub(crate) fn has_exited(self) -> bool {
+        field!(self, exit_state) != 0
+    }
+
+    /// If it is asleep and off its CPU, whether that is uninterruptibly. It is read in order with what is around it.
+    #[inline(never)]
+    pub(crate) fn asleep(self) -> Option<bool> {
+        word::acquire_fence();
+        let state = field!(self, __state);
+        word::acquire_fence();
+        let is_asleep = state != bindings::TASK_RUNNING && state & (bindings::TASK_WAKING | bindings::TASK_NEW) == 0;
+        let is_asleep = is_asleep && !self.is_on_a_cpu() && !self.has_exited();
+        word::acquire_fence();
+        is_asleep.then(|| is_uninterruptible(state))
+    }
+
+    /// The addresses of its kernel stack, which is freed when it dies.
+    #[inline(always)]
+    pub(crate) fn stack(self) -> Range<usize> {
+        let start = field!(self, stack) as usize;
+        start..start + c::BT_THREAD_SIZE
     }
 
     pub(crate) fn has_executed(self) -> bool {

@@ -2,7 +2,9 @@
 
 //! The kernel's tracepoints, most of which a module can reach only by name.
 
-use super::{c, object::Irq, string, task::Task};
+use super::callback::{Timer, WorkItem};
+use super::task::{self, Task};
+use super::{c, object::Irq, string};
 use core::marker::PhantomData;
 use kernel::{bindings, error::to_result, prelude::*, sync::Arc};
 
@@ -79,8 +81,28 @@ tracepoints! {
             why: Leaving = Leaving::new(preempted, state),
             to: Task<'_> = Task::new(to)
         );
-    hrtimer_expire_entry<A, B>(_: A, _: B): c::bt_trace_hrtimer_expire_entry => OnTimer::timer_expires();
-    hrtimer_expire_exit<A>(_: A): c::bt_trace_hrtimer_expire_exit => OnTimerDone::timer_done();
+    hrtimer_start<A, B>(timer: *mut c::hrtimer, _: A, _: B): c::bt_trace_hrtimer_start
+        => OnPreciseTimerArmed::precise_timer_armed(timer: Timer<'_> = Timer::precise(timer));
+    hrtimer_expire_entry<A>(timer: *mut c::hrtimer, _: A): c::bt_trace_hrtimer_expire_entry
+        => OnPreciseTimer::precise_timer_expires(timer: Timer<'_> = Timer::precise(timer));
+    /// The timer may have been freed by then.
+    hrtimer_expire_exit<A>(_: A): c::bt_trace_hrtimer_expire_exit => OnPreciseTimerDone::precise_timer_done();
+    timer_start<A>(timer: *mut c::timer_list, _: A): c::bt_trace_timer_start
+        => OnTimerArmed::timer_armed(timer: Timer<'_> = Timer::coarse(timer));
+    timer_expire_entry<A>(timer: *mut c::timer_list, _: A): c::bt_trace_timer_expire_entry
+        => OnTimer::timer_expires(timer: Timer<'_> = Timer::coarse(timer));
+    timer_expire_exit<A>(_: A): c::bt_trace_timer_expire_exit => OnTimerDone::timer_done();
+    workqueue_queue_work<A, B>(_: A, _: B, work: *mut c::work_struct): c::bt_trace_workqueue_queue_work
+        => OnWorkQueued::work_queued(work: WorkItem<'_> = WorkItem::new(work));
+    workqueue_execute_start<>(work: *mut c::work_struct): c::bt_trace_workqueue_execute_start
+        => OnWork::work_starts(work: WorkItem<'_> = WorkItem::new(work));
+    workqueue_execute_end<A>(_: A, function: c::bt_work_function): c::bt_trace_workqueue_execute_end
+        => OnWorkDone::work_done(function: usize = function as usize);
+    /// It may fire several times in one wait.
+    contention_begin<>(lock: *mut c_void, flags: c_uint): c::bt_trace_contention_begin
+        => OnContention::contends(lock: usize = lock as usize, sleeps: bool = flags & c::LCB_F_SPIN == 0);
+    contention_end<A>(lock: *mut c_void, _: A): c::bt_trace_contention_end
+        => OnContentionDone::contended(lock: usize = lock as usize);
     irq_handler_entry<>(irq: c_int, action: *mut c::irqaction): c::bt_trace_irq_handler_entry
         => OnIrq::irq_arrives(irq: u32 = irq as u32, handler: Irq<'_> = Irq::new(action));
     irq_handler_exit<A, B, C>(_: A, _: B, _: C): c::bt_trace_irq_handler_exit => OnIrqDone::irq_done();
@@ -105,12 +127,10 @@ pub(crate) enum Leaving {
 impl Leaving {
     #[inline(always)]
     fn new(preempted: bool, state: c_uint) -> Self {
-        match state & (bindings::TASK_UNINTERRUPTIBLE | bindings::TASK_NOLOAD | bindings::TASK_DEAD) {
+        match state {
             _ if preempted || state == bindings::TASK_RUNNING => Self::Preempted,
-            bindings::TASK_DEAD => Self::Dies,
-            bindings::TASK_UNINTERRUPTIBLE => Self::Blocks,
-            // With PREEMPT_RT, a spinlock's waiter sleeps in a state of its own.
-            _ if state & bindings::TASK_RTLOCK_WAIT != 0 => Self::Blocks,
+            _ if state & bindings::TASK_DEAD != 0 => Self::Dies,
+            _ if task::is_uninterruptible(state) => Self::Blocks,
             _ => Self::Sleeps,
         }
     }

@@ -103,6 +103,17 @@ impl Mirror {
         }
     }
 
+    /// Moves a table's section on to its next slot that is not `in_use`, or once round. Returns that slot.
+    pub(crate) fn skip(&self, id: TableId, in_use: &dyn Fn(usize) -> bool) -> Option<usize> {
+        let (slots, tickets) = (self.sections.get(id as usize)?.slots, self.tickets.get(id as usize)?);
+        let next = || (tickets.get() as usize).checked_rem(slots);
+        // In the first round every slot is empty, and one that stayed so would count as damaged.
+        for _ in (0..slots).take_while(|_| tickets.get() >= slots as u64 && next().is_some_and(in_use)) {
+            tickets.add(1);
+        }
+        next()
+    }
+
     /// The slot that an open span goes to, and the word that says whose it is.
     fn open_slot(&self, place: Place) -> Option<(u64, &Word)> {
         let slot = place.owner as usize * OPEN_SLOTS + place.index % OPEN_SLOTS;

@@ -11,9 +11,13 @@
 #include <linux/glob.h>
 #include <linux/io.h>
 #include <linux/kallsyms.h>
+#include <linux/poll.h>
 #include <linux/reboot.h>
 #include <linux/sort.h>
 #include <linux/stacktrace.h>
+#include <linux/tty.h>
+#include <linux/unistd.h>
+#include <net/af_unix.h>
 #include <uapi/linux/mount.h>
 
 /* Macros that bindgen cannot work out by itself. */
@@ -28,6 +32,10 @@ CONSTANT(u32, NR_CPUS);
 CONSTANT(size_t, THREAD_SIZE);
 CONSTANT(int, SB_KERNMOUNT);
 CONSTANT(unsigned int, SB_RDONLY);
+CONSTANT(u32, MNT_INTERNAL);
+CONSTANT(u32, MNT_UMOUNT);
+CONSTANT(u32, SOCK_DGRAM);
+CONSTANT(u32, SOCK_STREAM);
 CONSTANT(size_t, KSYM_SYMBOL_LEN);
 CONSTANT(short, CON_ENABLED);
 CONSTANT(short, CON_NBCON);
@@ -36,6 +44,7 @@ CONSTANT(u64, PERF_SAMPLE_BRANCH_STACK);
 CONSTANT(u64, PERF_SAMPLE_BRANCH_ANY);
 CONSTANT(u64, PERF_SAMPLE_BRANCH_KERNEL);
 CONSTANT(u64, PERF_SAMPLE_BRANCH_USER);
+const size_t BT_FILENAME_NAME = offsetof(struct filename, name);
 #ifdef CONFIG_DYNAMIC_FTRACE
 CONSTANT(unsigned long, FTRACE_OPS_FL_ENABLED);
 CONSTANT(unsigned long, FTRACE_OPS_FL_SAVE_ARGS);

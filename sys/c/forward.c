@@ -7,6 +7,7 @@
 #include <linux/cgroup.h>
 #include <linux/console.h>
 #include <linux/cpuhotplug.h>
+#include <linux/fdtable.h>
 #include <linux/file.h>
 #include <linux/fprobe.h>
 #include <linux/interrupt.h>
@@ -27,6 +28,7 @@
 #include <linux/utsname.h>
 #include <linux/vmalloc.h>
 #include <linux/vmstat.h>
+#include <net/sock.h>
 #include <asm/irq_regs.h>
 #include <asm/syscall.h>
 
@@ -50,6 +52,8 @@ SHIM(void, bt_here, struct bt_here *here)
 }
 
 SHIM(u32, bt_this_cpu, void) { return raw_smp_processor_id(); }
+SHIM(u32, bt_current_tid, void) { return current->pid; }
+SHIM(bool, bt_is_on_stack, const void *object) { return object_is_on_stack(object); }
 SHIM(bool, bt_in_hard_interrupt, void) { return nmi_count() | hardirq_count(); }
 SHIM(struct pt_regs *, bt_get_irq_regs, void) { return get_irq_regs(); }
 SHIM(bool, bt_user_mode, struct pt_regs *regs) { return user_mode(regs); }
@@ -71,6 +75,9 @@ SHIM(void, bt_mod_delayed_work, struct workqueue_struct *queue, struct delayed_w
 	mod_delayed_work(queue, work, msecs_to_jiffies(milliseconds));
 }
 
+SHIM(bool, bt_work_pending, struct work_struct *work) { return work_pending(work); }
+SHIM(bool, bt_timer_pending, struct timer_list *timer) { return timer_pending(timer); }
+SHIM(bool, bt_hrtimer_is_queued, struct hrtimer *timer) { return hrtimer_is_queued(timer); }
 SHIM(void, bt_init_irq_work, struct irq_work *work, void (*run)(struct irq_work *)) { *work = IRQ_WORK_INIT_HARD(run); }
 
 typedef int (*bt_hotplug_callback)(unsigned int cpu, struct hlist_node *node);
@@ -90,6 +97,14 @@ SHIM(struct task_struct *, bt_next_thread, struct task_struct *task) { return __
 SHIM(void, bt_task_lock, struct task_struct *task) { task_lock(task); }
 SHIM(void, bt_task_unlock, struct task_struct *task) { task_unlock(task); }
 SHIM(struct file *, bt_get_exe_file, struct mm_struct *memory) { return get_file_rcu(&memory->exe_file); }
+SHIM(struct pt_regs *, bt_task_pt_regs, struct task_struct *task) { return task_pt_regs(task); }
+SHIM(bool, bt_in_native_call, struct task_struct *task) { return syscall_get_arch(task) == syscall_get_arch(&init_task); }
+
+SHIM(int, bt_syscall_of, struct task_struct *task, struct pt_regs *regs, unsigned long *six)
+{
+	syscall_get_arguments(task, regs, six);
+	return syscall_get_nr(task, regs);
+}
 
 #ifdef CONFIG_CGROUPS
 SHIM(struct cgroup *, bt_task_cgroup, struct task_struct *task) { return task_dfl_cgroup(task); }
@@ -113,6 +128,9 @@ SHIM(const char *, bt_kernel_release, void) { return init_utsname()->release; }
 
 SHIM(u32, bt_encode_dev, dev_t device) { return new_encode_dev(device); }
 SHIM(unsigned long, bt_file_count, struct file *file) { return file_count(file); }
+SHIM(struct file *, bt_file_of, struct files_struct *files, unsigned int fd) { return files_lookup_fd_locked(files, fd); }
+SHIM(const struct path *, bt_file_path, struct file *file) { return &file->f_path; }
+SHIM(const char *, bt_dentry_name, struct dentry *dentry) { return (const char *)dentry->d_name.name; }
 SHIM(void *, bt_pde_data, const struct inode *inode) { return pde_data(inode); }
 SHIM(void, bt_sysfs_attr_init, struct attribute *attribute) { sysfs_attr_init(attribute); }
 
@@ -128,6 +146,17 @@ SHIM(void, bt_set_show_and_store, struct kobj_attribute *attribute,
 SHIM(struct file *, bt_open_in_mount, struct vfsmount *mount, const char *name)
 {
 	return file_open_root_mnt(mount, name, O_RDONLY, 0);
+}
+
+struct bt_sock {
+	u16 family, sort, protocol, local_port, remote_port;
+	u8 locks, state;
+};
+
+SHIM(void, bt_sock, struct sock *sock, struct bt_sock *facts)
+{
+	*facts = (struct bt_sock){ sock->sk_family, sock->sk_type, sock->sk_protocol, sock->sk_num,
+				   ntohs(sock->sk_dport), sock->sk_userlocks, sock->sk_state };
 }
 
 /* The kernel log, whose functions are inline without CONFIG_PRINTK */

@@ -10,6 +10,8 @@ include!(env!("BOOTTRACE_BINDINGS"));
 
 /// bindgen would wrap it in an `Option`, which CFI takes for another type. No initcall is null.
 pub type initcall_t = unsafe extern "C" fn() -> kernel::ffi::c_int;
+/// Likewise.
+pub type bt_work_function = unsafe extern "C" fn(*mut work_struct);
 
 macro_rules! zeroable {
     ($($(#[$condition:meta])? $type:ident),*) => {$(

@@ -14,10 +14,17 @@
 #include <trace/events/cgroup.h>
 #include <trace/events/initcall.h>
 #include <trace/events/irq.h>
+#include <trace/events/lock.h>
 #include <trace/events/sched.h>
 #include <trace/events/signal.h>
 #include <trace/events/task.h>
 #include <trace/events/timer.h>
+
+/* An idle work item may have no function, but one that has run does. Rust has a type for each. */
+typedef work_func_t bt_work_function;
+#define work_func_t bt_work_function
+#include <trace/events/workqueue.h>
+#undef work_func_t
 
 /* Each function gives bt_function_NAME. A header declares these. */
 #define DECLARED(name) typedef typeof(name) *bt_function_##name

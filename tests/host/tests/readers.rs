@@ -70,7 +70,8 @@ fn every_kind_is_read_with_all_of_its_fields() {
         let read = trace.events().next().unwrap();
         assert_eq!((read.time, read.cpu, read.tid), (ORIGIN.time, ORIGIN.cpu, ORIGIN.tid));
         assert_eq!(read.unknown_parts(), [""; 0], "{printed}");
-        let understood = read.record().to_string();
+        // Any value may be quoted.
+        let [understood, printed] = [read.record().to_string(), printed].map(|line| line.replace('"', ""));
         assert!(understood.split(' ').all(|part| printed.split(' ').any(|own| own == part)), "{understood}\n{printed}");
     }
 }

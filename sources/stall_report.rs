@@ -1,0 +1,66 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! Records a stall with its stack, and prints it on the console.
+
+use super::symbols;
+use crate::record::event::{Event, LONE_NAME_MAX};
+use crate::record::kind;
+use crate::record::text::{prefix, Escaped, Seconds};
+use crate::store::phase::Phase;
+use crate::store::recorder::{tracing_kernel, Recorder};
+use crate::sys::task::{self, Task};
+use crate::sys::{here, origin::Origin, params::Setting, print::console, stack, string::until_nul};
+
+const FRAMES_MAX: usize = 16;
+
+pub(super) struct Stall<'a> {
+    pub(super) span: &'a Event<'a>,
+    pub(super) age_ns: u64,
+    pub(super) task: Task<'a>,
+    pub(super) stack: &'a [usize],
+}
+
+impl Stall<'_> {
+    /// `now` is the time of the report.
+    #[inline(never)]
+    pub(super) fn report(&self, recorder: &Recorder, phase: Phase, now: Origin) {
+        let Self { span, age_ns, task, stack } = *self;
+        let origin = Origin { tid: task.tid(), ..now };
+        // Everything is recorded before anything is printed, in case the console is what hangs.
+        let stall = kind::Stall { name: span.parts.name, text: span.parts.text, age_ns, of: span.kind };
+        recorder.record_during(phase, Event::new(origin, stall));
+        let names = || stack.iter().take(FRAMES_MAX).map(|&address| symbols::name_of(address));
+        for (depth, name) in (0..).zip(names()) {
+            recorder.record_during(phase, Event::new(origin, kind::Frame { function: &name, depth }));
+        }
+
+        let comm = task.comm();
+        console(format_args!(
+            "stall: {span} has taken {}, in task {}[{}]",
+            Seconds(age_ns),
+            Escaped(until_nul(&comm)),
+            origin.tid
+        ));
+        names().for_each(|name| console(format_args!("  at {}", Escaped(&name))));
+    }
+}
+
+/// Reports a job of init's, which waits for the thread `tid`. If there is no such thread, it is init's own.
+pub(crate) fn of_job(recorder: &Recorder, unit: &[u8], age_ns: u64, tid: u32) {
+    if Setting::StallTimeout.get() == 0 || !tracing_kernel() {
+        return;
+    }
+    let phase = if recorder.phase() == Phase::Shutdown { Phase::Shutdown } else { Phase::Boot };
+    let now = here::origin();
+    let span = &Event::span(now, kind::Unit { unit: prefix(unit, LONE_NAME_MAX) });
+    let reported = task::with_thread(tid, |task| {
+        let mut frames = [0; 32];
+        (!task.has_exited()).then(|| {
+            let stack = stack::of(task, &mut frames).unwrap_or_default();
+            Stall { span, age_ns, task, stack }.report(recorder, phase, now);
+        })
+    });
+    if reported.flatten().is_none() {
+        task::with_thread(1, |task| Stall { span, age_ns, task, stack: &[] }.report(recorder, phase, now));
+    }
+}

@@ -1,0 +1,127 @@
+"""What a thread is asleep on, recorded while it waits; and the stalls of init's jobs."""
+
+from guest import ARM64, DEBUG
+
+# asleep COMMAND...: starts it and prints its id. settle: returns once all of those have their records.
+ASLEEP = r"""
+    asleep() { "$@" >/dev/null & echo $!; pids="$pids $!"; }
+    settle() {
+        for pid in $pids; do
+            await "grep -q 'State:.[SD]' /proc/$pid/status || ! kill -0 $pid"
+        done
+        sleep 1.5; keep events /proc/boottrace/events
+    }
+    mkdir -p /run /srv; mkfifo /run/unopened /run/fifo; touch /srv/flock /srv/fcntl
+"""
+NETWORK = "" if DEBUG else "ip link set lo up\n"
+
+
+def last_record(events, tid):
+    records = [event for event in events if event["kind"] == "asleep" and event["tid"] == int(tid)]
+    assert records, f"{tid} has no record"
+    return records[-1]
+
+
+def found(vm, ways, before="", after=""):
+    """The word and the object for each of the ways to wait, and the run."""
+    run = vm(ASLEEP + NETWORK + before + "".join(f"asleep sleeper {way}\n" for way in ways) + after + "settle", cpus=2)
+    events = run.events()
+    records = [last_record(events, tid) for tid in run.lines]
+    return {way: (record["on"], record["object"]) for way, record in zip(ways, records)}, run
+
+
+def test_each_sort_of_wait_has_its_word_and_its_object(vm):
+    ways = {
+        "sleep": ("sleep", ""), "pause": ("sleep", ""), "empty-select": ("sleep", ""),
+        "child": ("child", ""), "vfork": ("child", ""), "futex": ("futex", ""), "signal": ("signal", ""),
+        "pipe": ("pipe", ""), "open /run/unopened": ("fifo", "/run/unopened"),
+        **{f"{how} /run/fifo": ("fifo", "/run/fifo") for how in ("read", "poll", "select")},
+        **{f"{how} /dev/console": ("terminal", "/dev/console") for how in ("read", "poll")},
+        "drain /dev/kmsg": ("file", "/dev/kmsg"),
+        "flock /srv/flock": ("lock", "/srv/flock"), "fcntl /srv/fcntl": ("lock", "/srv/fcntl"),
+        "poll-two /run/fifo": ("events", "/run/fifo, /dev/console"),
+    }
+    # The debug kernel has no network, no epoll and no 32-bit calls.
+    if not DEBUG:
+        ways |= {
+            "udp": ("socket", "udp 53"), "tcp": ("socket", "tcp 8080"), "accept": ("socket", "tcp 8081"),
+            "unix /run/bus": ("socket", "unix /run/bus"), "netlink": ("socket", "netlink route"),
+            "epoll /run/fifo": ("fifo", "/run/fifo"), "epoll-two /run/fifo": ("events", "/run/fifo, udp 123"),
+            **({} if ARM64 else {"32-bit": ("other", "")}),
+        }
+    assert found(vm, ways)[0] == ways
+
+
+def test_nothing_private_is_in_the_trace(vm):
+    places = {"/home/SECRET": "/home", "/root": "/root", "/tmp": "/tmp", "/var/tmp": "/var/tmp",
+              "/run/user/1000": "/run/user", "/sysroot/home/SECRET": "/sysroot/home"}
+    before = "".join(f"mkdir -p {place}; mkfifo {place}/SECRET-1 {place}/SECRET-2; touch {place}/SECRET-3\n"
+                     for place in places)
+    before += """
+        ln -s /home/SECRET /srv/link; cd /home/SECRET
+        mkdir /srv/gone; mount -t tmpfs tmpfs /srv/gone; mkfifo /srv/gone/SECRET
+    """
+    ways = {"open SECRET-1": ("fifo", ""), "open /srv/../home/SECRET/SECRET-1": ("fifo", ""),
+            "open //home/./SECRET/SECRET-1": ("fifo", "//home"), "read /srv/link/SECRET-2": ("fifo", "/home")}
+    for place, shown in places.items():
+        ways |= {f"open {place}/SECRET-1": ("fifo", shown), f"poll {place}/SECRET-2": ("fifo", shown),
+                 f"flock {place}/SECRET-3": ("lock", shown)}
+        ways |= {} if DEBUG else {f"unix {place}/SECRET-4": ("socket", f"unix {shown}")}
+    ways |= {} if DEBUG else {"unix @SECRET": ("socket", "unix"), "unix SECRET-5": ("socket", "unix"),
+                              "unix @/tmp/SECRET": ("socket", "unix @/tmp"), "tcp": ("socket", "tcp 8080")}
+    # The path of a file on a detached mount lacks the part that says whether it is private.
+    before += "exec 7<>/srv/gone/SECRET; umount -l /srv/gone\n"
+    ways["read /proc/self/fd/7"] = ("fifo", "")
+    records, run = found(vm, ways, before)
+    assert records == ways
+    assert "SECRET" not in run["events"] and "127.7" not in run["events"]
+
+
+def test_a_long_wait_has_one_record_with_the_time_that_it_began(vm):
+    run = vm(ASLEEP + """
+        asleep cat /run/unopened; sleep 0.5; modprobe boottrace
+        modprobe bt_hand_overs; ACT=/sys/module/bt_hand_overs/parameters/act
+        for lock in mutex mutex rwsem rwsem; do echo $lock >$ACT & echo $!; lockers="$lockers $!"; done
+        wait $lockers; echo >/run/unopened; wait
+        keep events /proc/boottrace/events
+    """, "--no-load")
+    events, (older, *lockers) = run.events(), map(int, run.lines)
+    records = [event for event in events if event["kind"] == "asleep" and event["tid"] in (older, *lockers)]
+    starts = {(wait["tid"], wait["time"] - int(wait["queued_ns"]) - int(wait["asleep_ns"]))
+              for wait in events if wait["kind"] == "wait"}
+    assert len({(record["tid"], record["time"]) for record in records} & starts) == len(records)
+    assert [(record["on"], record["object"], record["uninterruptible"]) for record in records
+            if record["tid"] == older] == [("fifo", "/run/unopened", "0")]
+    # Each sleeps with its lock, and two of them have had to wait for it.
+    assert sorted((record["on"], record["site"], record["uninterruptible"]) for record in records
+                  if record["tid"] in lockers) == [(on, "bt_locks [bt_hand_overs]", "1")
+                                                   for on in ["file"] * 4 + ["mutex"] * 2]
+    idle = {event["tid"] for event in events if event["kind"] == "task" and event["comm"] == "kthreadd"}
+    assert idle and not [event for event in events if event["kind"] == "asleep" and event["tid"] in idle]
+
+
+def test_a_job_stalls_when_init_says_so(vm):
+    long = "dev-disk-by\\x2dlabel-" + "x" * 227 + ".device"
+    run = vm(ASLEEP + rf"""
+        asleep cat /run/unopened; settle
+        echo $pids 25000 fetch.service >stall
+        printf '%s\n' '0 90500 {long}' >stall
+        echo 4000000 1 gone.service >stall
+        for bad in '' '1 2' '1 2 a b' 'x 2 a' '1 -2 a' "1 2 $(printf %0256d 0)"; do put stall "$bad\n"; done
+        echo 0 >stall_timeout; put stall '0 1 off'; echo 10 >stall_timeout
+        echo 0 >enabled; put stall '0 1 off'; echo 1 >enabled
+        keep events /proc/boottrace/events; dmesg >$OUT/dmesg
+        rmmod boottrace; modprobe boottrace dotrace_user=0; put $K/stall '0 1 off'
+    """)
+    tid, *answers = run.lines
+    assert answers == [*["Invalid argument"] * 4, "Numerical result out of range", "File name too long", "ok", "ok",
+                       "No such device or address"]
+    assert "stall: write TID AGE_MS UNIT" in run["dmesg"]
+    stalls = [(event["tid"], event["name"].replace("\\x5c", "\\"), event["text"], event["age_ns"], event["of"])
+              for event in run.events() if event["kind"] == "stall"]
+    assert stalls == [(int(tid), "fetch.service", "", "25000000000", "unit"),
+                      (1, long[:160], "", "90500000000", "unit"), (1, "gone.service", "", "1000000", "unit")]
+    frames = [event for event in run.events() if event["kind"] == "frame"]
+    assert {frame["tid"] for frame in frames} == {int(tid)} and "fifo_open" in [frame["function"] for frame in frames]
+    assert f"stall: job for fetch.service has taken 25.000 s, in task cat[{tid}]" in run.printed()
+    assert "  at fifo_open" in run.printed() and not [line for line in run.printed() if "job for off" in line]
