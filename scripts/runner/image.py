@@ -79,7 +79,7 @@ def build(options: Options) -> Image:
     # The first time, each of these takes minutes, and none keeps two CPUs busy throughout.
     with ThreadPoolExecutor() as pool:
         compiling = pool.submit(output_of, "build-command")
-        installing = pool.submit(output_of, "guest-root", options.guest, options.initramfs) if options.systemd else None
+        installing = pool.submit(output_of, "guest-root", options.guest, options.initramfs) if options.debian else None
         kernel = Path(output_of("guest-kernel"))
         builds = [*([] if options.bare else [output_of("stock-module")]),
                   *(output_of("stock-module", source) for source in options.module)]
@@ -87,7 +87,8 @@ def build(options: Options) -> Image:
     command, base = Path(compiling.result()), installing.result() if installing else ""
     layout = ("diskless" if options.diskless else "disk") if base else "small" if options.quick else "busybox"
     contents = "nothing" if options.bare else "unloaded" if options.no_load else "loaded"
-    overlays = [*([SCRIPTS / "guest/appliance"] if options.guest == "appliance" else []), *options.overlay]
+    own = SCRIPTS / "guest" / ("init-scripts" if options.init_scripts else options.guest)
+    overlays = [*([own] if own.is_dir() else []), *options.overlay]
 
     recipe = [SCRIPTS / name for name in ("guest", "systemd", "initramfs-tools", "dracut", "install", "guest-image")]
     settings = (layout, base, contents, kernel, (kernel / "release").read_text(), [module.name for module in modules])

@@ -37,8 +37,12 @@ class Options:
     out: Path | None
 
     @property
-    def systemd(self) -> bool:
+    def debian(self) -> bool:
         return self.guest != "busybox"
+
+    @property
+    def init_scripts(self) -> bool:
+        return self.guest in ("sysvinit", "openrc")
 
 
 def script(argument: str) -> bytes:
@@ -78,9 +82,10 @@ def parse() -> Options:
     )
     add = parser.add_argument
     add("script", metavar="SCRIPT", nargs="?", type=script, help="a file, - or shell commands; without one, a shell")
-    add("--guest", choices=["busybox", "debian", "appliance"], default="busybox",
-        help="busybox in an initramfs (default); Debian with systemd and sshd; or that with a server's services: "
-             "nginx, PostgreSQL, redis, rsyslog, cron, chrony, AppArmor and systemd-networkd")
+    add("--guest", choices=["busybox", "debian", "appliance", "sysvinit", "openrc"], default="busybox",
+        help="busybox in an initramfs (default); Debian with systemd and sshd; that with a server's services: "
+             "nginx, PostgreSQL, redis, rsyslog, cron, chrony, AppArmor and systemd-networkd; "
+             "or Debian with sysvinit or OpenRC in place of systemd")
     add("--kernel", choices=["stock", "debug"], default="debug" if os.environ.get("FLAVOUR") == "debug" else "stock",
         help="Debian's own kernel (default), or one with KASAN, lockdep, kmemleak and CFI")
     add("--initramfs", choices=["initramfs-tools", "dracut"], default="initramfs-tools",
@@ -114,12 +119,14 @@ def parse() -> Options:
     add("--console", metavar="FILE", type=Path, help="save the serial console")
     add("--out", metavar="DIR", type=Path, help="bring back what SCRIPT leaves in $OUT")
     options = Options(**vars(parser.parse_args()))
-    if options.systemd and (options.kernel == "debug" or ARM64):
+    if options.debian and (options.kernel == "debug" or ARM64):
         parser.error("the Debian guests need an x86-64 kernel of Debian's own")
-    if options.bare and not options.systemd:
+    if options.bare and not options.debian:
         parser.error("--bare is for the Debian guests")
-    if options.initramfs == "dracut" and (not options.systemd or options.diskless):
+    if options.initramfs == "dracut" and (not options.debian or options.diskless):
         parser.error("--initramfs is for the Debian guests, with their disk")
-    if options.snapshots and (options.systemd or options.icount):
+    if options.init_scripts and (options.bare or options.diskless or options.initramfs == "dracut"):
+        parser.error("--bare, --diskless and --initramfs are for the guests with systemd")
+    if options.snapshots and (options.debian or options.icount):
         parser.error("--snapshots is for the busybox guest, without --icount")
     return options
