@@ -89,7 +89,7 @@ fn report_stall(control: &Control, written: Written<'_>) -> Result {
     let number = |bytes| written.part(bytes).number(0..=u32::MAX);
     let (tid, age_ms) = (number(tid)?, number(age_ms)?);
     if unit.len() > UNIT_MAX {
-        return Err(written.refuse(ENAMETOOLONG, "a unit's name has at most 255 bytes"));
+        return Err(written.refuse(EINVAL, "a unit's name has at most 255 bytes"));
     }
     stall_report::of_job(&control.recorder, unit, u64::from(age_ms) * 1_000_000, tid);
     Ok(())

@@ -6,7 +6,7 @@
 //! short costs the end of the text, and the record says so.
 
 use super::field::{Value, NUMBERS_MAX};
-use super::kind::{Fields, Kind, Parts};
+use super::kind::{Fields, Kind, Parts, Work};
 use super::schema::{Role, USAGE};
 use super::text::{self, Line, Shown, ELLIPSIS};
 use crate::sys::origin::Origin;
@@ -143,10 +143,15 @@ impl<'a> Event<'a> {
         Outcome { ns: length & !UNFINISHED, result: (length & UNFINISHED == 0).then_some(result as i64) }
     }
 
-    /// When a span ended. For any other event it is its time.
+    /// When a span or a work item ended. For any other event it is its time.
     pub(crate) fn end(&self) -> u64 {
         let is_span = matches!(self.kind.schema().role, Role::Span(_));
-        self.origin.time.saturating_add(if is_span { self.outcome().ns } else { 0 })
+        self.completed().saturating_add(if is_span { self.outcome().ns } else { 0 })
+    }
+
+    /// Its time, except that a work item's is its end, as that of the waits beside it is.
+    pub(crate) fn completed(&self) -> u64 {
+        self.origin.time.saturating_add(self.fields::<Work>().map_or(0, |work| work.ns))
     }
 
     /// The same span, ended at `time`.

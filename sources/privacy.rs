@@ -12,6 +12,8 @@ pub(crate) fn public_part(path: &[u8]) -> &[u8] {
         match (parent, name) {
             (_, b"..") => return b"",
             (_, b"home" | b"root" | b"tmp") | (b"run", b"user") => break,
+            // As in /proc/self/cwd, these lead to any directory.
+            (_, b"cwd" | b"fd") => break,
             (_, b"" | b".") => {}
             _ => parent = name,
         }

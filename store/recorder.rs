@@ -280,7 +280,7 @@ impl Recorder {
             false => self.push(section, id, &Inlined(event, event.kind)),
         });
         if grows && !taken {
-            self.lose(id, event.origin.time, own_length(event));
+            self.lose(id, event.completed(), own_length(event));
         }
         self.mirror().inspect(|mirror| mirror.add(id, event, taken));
     }

@@ -238,7 +238,7 @@ impl Job for Thinning {
             }
 
             fn lost(&mut self, tag: u8, event: &Event<'_>, length: u64) {
-                self.0.losses.get(usize::from(tag)).inspect(|losses| losses.add(event.origin.time, length));
+                self.0.losses.get(usize::from(tag)).inspect(|losses| losses.add(event.completed(), length));
             }
         }
 

@@ -131,7 +131,7 @@ tables! {
     BootCalls = "boot_calls", Boot, Fixed(1000, KeepOldest), CALL, 50;
     BootMilestones = "boot_milestones", Boot, Grows(Work), MILESTONE, 120;
     BootTasks = "boot_tasks", Boot, Grows(Work), TASK, 600;
-    BootPrograms = "boot_programs", Boot, Grows(Work), PROGRAM, 300;
+    BootPrograms = "boot_programs", Boot, Grows(Work), PROGRAM, 290;
     BootAlive = "boot_alive", Boot, Grows(Work), ALIVE, 50;
     BootKernel = "boot_kernel", Boot, Grows(Work), DRIVER, 250;
     BootSleeps = "boot_sleeps", Boot, Grows(Work), DEVICE, 50;

@@ -5,6 +5,7 @@
 use super::string::{self, peek_word, Buffer};
 use super::{blocked::Polled, c, socket::Socket, task::Task};
 use core::{marker::PhantomData, mem::offset_of};
+use kernel::ffi::c_int;
 
 /// # Invariants
 ///
@@ -84,8 +85,8 @@ impl<'a> File<'a> {
             c::S_IFIFO if is_internal => Sort::Pipe,
             c::S_IFIFO => Sort::Fifo,
             c::S_IFCHR if self.is_terminal() => Sort::Terminal,
-            // SAFETY: That is the data of a file of the sockets' own file system, for as long as it is open.
             c::S_IFSOCK if is_internal && self.private_data() != 0 => {
+                // SAFETY: That is the data of a file of the sockets' own file system, for as long as it is open.
                 Sort::Socket(unsafe { Socket::new(self.private_data() as *mut _) })
             }
             _ if is_internal => {
@@ -115,7 +116,7 @@ impl<'a> File<'a> {
             return b"";
         }
         // SAFETY: The path is valid, and the result is an error or a C string in the buffer.
-        unsafe { string::borrow(c::d_path(self.place(), buffer.as_mut_ptr(), buffer.len() as _)) }
+        unsafe { string::borrow(c::d_path(self.place(), buffer.as_mut_ptr(), buffer.len() as c_int)) }
     }
 
     pub(crate) fn is_among(self, polled: &Polled) -> bool {

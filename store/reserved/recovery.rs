@@ -59,7 +59,8 @@ fn recover(mirror: &Mirror, boot: Boot) -> Result<Recovered> {
         let (mut used, mut written, mut oldest) = (0, 0, u64::MAX);
         read(id as usize, &mut |ticket, event| {
             used += 1;
-            oldest = oldest.min(event.end());
+            // Sleepers are not overwritten in the order of their times.
+            oldest = oldest.min(if event.kind == Kind::Asleep { now } else { event.end() });
             written = written.max(u64::from(ticket) + 1);
             now = now.max(event.origin.time);
             snapshot.add(id.plan().phase, event.bytes)

@@ -1,5 +1,7 @@
 """What a thread is asleep on, recorded while it waits; and the stalls of init's jobs."""
 
+import re
+
 from guest import ARM64, DEBUG
 
 # asleep COMMAND...: starts it and prints its id. settle: returns once all of those have their records.
@@ -100,6 +102,46 @@ def test_a_long_wait_has_one_record_with_the_time_that_it_began(vm):
     assert idle and not [event for event in events if event["kind"] == "asleep" and event["tid"] in idle]
 
 
+def test_a_stuck_thread_outlasts_restless_ones_in_reserved_memory(vm):
+    run = vm("""
+        if [ $BOOT = 2 ]; then keep previous /proc/boottrace/previous; exit; fi
+        mkfifo /stuck; cat /stuck & sleep 1
+        for round in 1 2 3 4 5 6; do
+            naps=; for nap in $(seq 20); do sleep 1 & naps="$naps $!"; done; wait $naps
+        done
+        echo b >/proc/sysrq-trigger
+    """, "--boots=2", append="reserve_mem=4M:32M:boottrace nokaslr")
+    assert int(re.search(r"name=boot_sleepers used=64 .* overwritten=(\d+)", run["previous"])[1]) > 40
+    assert [event["on"] for event in run.events("previous") if event.get("object") == "/stuck"] == ["fifo"]
+    assert re.search(r"name=boot used=\d+ size=3000 ", run["previous"])
+
+
+def test_a_crowd_of_sleepers_is_recorded_over_several_passes(vm):
+    run = vm("""
+        crowd threads 700; process=$(pidof crowd); ls /proc/$process/task
+        await "[ \\$(sed -n 's/boot_sleepers_used //p' stats) -ge 700 ]"; sleep 1
+        keep events /proc/boottrace/events
+    """)
+    recorded = {str(event["tid"]) for event in run.events() if event["kind"] == "asleep"}
+    assert len(run.lines) >= 700 and set(run.lines) <= recorded
+
+
+def test_sleepers_may_wake_die_and_unmount_while_they_are_looked_at(vm):
+    run = vm("""
+        mkdir -p /srv
+        for round in $(seq 12); do
+            mount -t tmpfs tmpfs /srv; mkfifo /srv/opened /srv/unopened; pids=
+            for way in "read /srv/opened" "poll /srv/opened" "open /srv/unopened"; do
+                for copy in 1 2 3 4; do sleeper $way & pids="$pids $!"; done
+            done
+            sleep 0.$((round % 4 + 2)); kill $pids; wait; umount /srv
+        done
+        keep events /proc/boottrace/events
+    """, cpus=2)
+    objects = {event["object"] for event in run.events() if event["kind"] == "asleep" and event["on"] == "fifo"}
+    assert objects - {"/run/boottrace-vm/output"} == {"/srv/opened", "/srv/unopened"}
+
+
 def test_a_job_stalls_when_init_says_so(vm):
     long = "dev-disk-by\\x2dlabel-" + "x" * 227 + ".device"
     run = vm(ASLEEP + rf"""
@@ -114,7 +156,7 @@ def test_a_job_stalls_when_init_says_so(vm):
         rmmod boottrace; modprobe boottrace dotrace_user=0; put $K/stall '0 1 off'
     """)
     tid, *answers = run.lines
-    assert answers == [*["Invalid argument"] * 4, "Numerical result out of range", "File name too long", "ok", "ok",
+    assert answers == [*["Invalid argument"] * 4, "Numerical result out of range", "Invalid argument", "ok", "ok",
                        "No such device or address"]
     assert "stall: write TID AGE_MS UNIT" in run["dmesg"]
     stalls = [(event["tid"], event["name"].replace("\\x5c", "\\"), event["text"], event["age_ns"], event["of"])

@@ -51,6 +51,7 @@ macro_rules! module_files {
                 pub mod buffer;
                 pub mod losses;
                 pub mod open_spans;
+                pub mod requests;
                 pub mod slots;
                 pub mod sorting;
                 pub mod thinning;
@@ -60,6 +61,7 @@ macro_rules! module_files {
             }
 
             pub mod sources {
+                pub mod privacy;
                 pub mod probe_list;
             }
 
