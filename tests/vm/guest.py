@@ -27,6 +27,9 @@ UNUSED_UNITS = [
     "systemd-tmpfiles-setup-dev.service", "systemd-tmpfiles-setup-dev-early.service",
     "dev-hugepages.mount", "dev-mqueue.mount", "sys-fs-fuse-connections.mount", "sys-kernel-config.mount"]
 
+# Without it the journal stays in memory, and the next boot cannot read it.
+JOURNAL_ON_DISK = ["systemd-journal-flush.service"]
+
 # Every script starts in the knobs' directory, and stops at its first failing command.
 PRELUDE = r"""
 set -e
@@ -130,6 +133,16 @@ def programs():
     return overlay
 
 
+def overlay(tmp_path, files):
+    """The option that puts `files`, by path and text, into the guest."""
+    for name, text in files.items():
+        path = tmp_path / "overlay" / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text)
+        path.chmod(0o755 if text.startswith("#!") else 0o644)
+    return f"--overlay={tmp_path}/overlay"
+
+
 def kernel():
     """The directory of the guests' kernel."""
     return Path(subprocess.check_output([CHECKOUT / "scripts/guest-kernel"], text=True).strip())
@@ -144,22 +157,23 @@ def ran_stale_code(console):
     return trap is not None and trap[1] != "cc"
 
 
-def shortcuts(options):
+def shortcuts(options, keep):
     common = ["--quick", "--append=mitigations=off cryptomgr.notests initcall_blacklist=load_system_certificate_list"]
     if "--guest=debian" in options:
-        return [*common, "--append=SYSTEMD_SECCOMP=0", *(f"--append=systemd.mask={unit}" for unit in UNUSED_UNITS)]
+        unused = [unit for unit in UNUSED_UNITS if unit not in keep]
+        return [*common, "--append=SYSTEMD_SECCOMP=0", *(f"--append=systemd.mask={unit}" for unit in unused)]
     snapshots = "--icount" not in options and os.environ.get("BOOTTRACE_SNAPSHOTS")
     return [*common, "--memory=384M", *([f"--snapshots={snapshots}"] if snapshots else [])]
 
 
-def run_guest(directory, script, *options, append="", cpus=1, status=0, fixtures=True, quick=True):
+def run_guest(directory, script, *options, append="", cpus=1, status=0, fixtures=True, quick=True, keep=()):
     directory = Path(tempfile.mkdtemp(dir=directory))
     (directory / "script").write_text(PRELUDE + script)
     if fixtures:
         options = (*(f"--module={CHECKOUT / path}" for path in ("tests/modules", "samples/c", "samples/rust")),
                    f"--overlay={CHECKOUT}/tests/faults", f"--overlay={programs()}", *options)
     if quick:
-        options = (*shortcuts(options), *options)
+        options = (*shortcuts(options, keep), *options)
     for _ in range(2):
         done = subprocess.run(
             [CHECKOUT / "scripts/vm", f"--cpus={cpus}", f"--append={append}", *map(str, options),

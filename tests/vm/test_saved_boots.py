@@ -2,7 +2,7 @@
 
 import pytest
 
-from guest import named
+from guest import named, overlay
 
 # A small disk of its own, with earlier boots on it that are as large as this one.
 SMALL_DISK = """
@@ -13,15 +13,6 @@ SMALL_DISK = """
     ask() { boottrace >$OUT/$1.report; boottrace list >$OUT/$1.list; boottrace doctor --json >$OUT/$1.doctor || true; }
 """
 ZSTD = b"\x28\xb5\x2f\xfd"
-
-
-def overlay(tmp_path, files):
-    for name, text in files.items():
-        path = tmp_path / "overlay" / name
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(text)
-        path.chmod(0o755 if text.startswith("#!") else 0o644)
-    return f"--overlay={tmp_path}/overlay"
 
 
 def saving(run, name):

@@ -5,6 +5,7 @@ use crate::timeline::Timeline;
 use crate::timeline::span::{Detail, End, Part, Span, SpanId};
 use crate::timeline::threads::{Exit, Name};
 use crate::trace::{Kind, Nanos, Phase};
+use rustc_hash::FxHashMap;
 use std::cmp::Reverse;
 use std::rc::Rc;
 
@@ -69,6 +70,44 @@ pub fn rows(timeline: &Timeline, phase: Phase, path: &CriticalPath) -> Vec<Row> 
 pub fn longest_first(mut rows: Vec<Row>) -> Vec<Row> {
     rows.sort_by_cached_key(|row| Reverse(row.length));
     rows
+}
+
+/// Leaves one row for a unit that had only one process: the process's, unless that is a daemon or is only a small part.
+pub fn join_units_and_only_processes(rows: &mut Vec<Row>) {
+    #[derive(Default)]
+    struct Members {
+        /// Its first process, and whether it had any other.
+        pid: Option<(Option<u32>, bool)>,
+        in_process: Nanos,
+        unit: Option<Row>,
+    }
+    let is_process = |row: &Row| matches!(row.kind, Kind::Process | Kind::Stop);
+    let mut units: FxHashMap<Name, Members> = FxHashMap::default();
+    for row in rows.iter().filter(|row| is_process(row) || row.kind == Kind::Unit) {
+        let Some(members) = row.unit.clone().map(|unit| units.entry(unit).or_default()) else {
+            continue;
+        };
+        if is_process(row) {
+            let (first, has_others) = members.pid.get_or_insert((row.pid, false));
+            *has_others |= *first != row.pid;
+            members.in_process += if row.daemon { 0 } else { row.length };
+        } else if members.unit.as_ref().is_none_or(|longest| longest.length < row.length) {
+            members.unit = Some(row.clone());
+        }
+    }
+    rows.retain_mut(|row| {
+        let members = row.unit.as_ref().and_then(|unit| units.get(unit));
+        let Some(Members { pid: Some((_, false)), in_process, unit: Some(unit) }) = members else {
+            return true;
+        };
+        // A daemon's row says only how long others waited for it.
+        let keeps_process = *in_process > unit.length / 2 || (unit.length == 0 && unit.detail.is_none());
+        if is_process(row) {
+            (row.queued, row.behind) = (unit.queued, unit.behind.clone());
+            return keeps_process;
+        }
+        row.kind != Kind::Unit || !keeps_process
+    });
 }
 
 /// Every span of a phase, each row made when it is asked for.

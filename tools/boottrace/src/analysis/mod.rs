@@ -8,6 +8,7 @@ pub mod findings;
 #[cfg(test)]
 mod fixtures;
 pub mod history;
+mod holders;
 pub mod profile;
 pub mod report;
 pub mod support;

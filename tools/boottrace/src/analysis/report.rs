@@ -6,7 +6,7 @@ use super::findings::Finding;
 use super::findings::caveats::{self, Caveat};
 use super::findings::ending::{self, Ending};
 use super::findings::problems::{self, Problem};
-use super::findings::stuck::{self, Stalled};
+use super::findings::stuck::{self, Stalled, Stuck};
 use crate::timeline::{Identity, Timeline, Window};
 use crate::trace::{Kind, Nanos, Phase};
 
@@ -27,6 +27,7 @@ pub struct Report {
 
 impl Report {
     pub fn new(timeline: &Timeline, is_over: bool) -> Self {
+        let unseen = caveats::no_jobs(timeline).chain(caveats::early_boot(timeline));
         Self {
             identity: timeline.identity.clone(),
             ending: is_over.then(|| ending::find(timeline)),
@@ -34,7 +35,7 @@ impl Report {
             shutdown: Section::new(timeline, Phase::Shutdown),
             soft_reboot: timeline.soft_reboot,
             stalls: stuck::stalls(timeline),
-            caveats: caveats::find(timeline, None).into_iter().chain(caveats::early_boot(timeline)).collect(),
+            caveats: caveats::find(timeline, None).into_iter().chain(unseen).collect(),
         }
     }
 }
@@ -53,6 +54,9 @@ pub struct Section {
     /// By their own time, and without the problems.
     pub slowest: Vec<Row>,
     pub problems: Vec<Finding<Problem>>,
+    /// What it is still waiting for, if it has not ended.
+    pub outstanding: Vec<Finding<Stuck>>,
+    pub is_in_emergency: bool,
 }
 
 impl Section {
@@ -82,6 +86,8 @@ impl Section {
             own_work: path.own_work(),
             slowest,
             problems: problems::find(timeline, &blame::longest_first(troubled)),
+            outstanding: stuck::outstanding(timeline, phase),
+            is_in_emergency: phase == Phase::Boot && timeline.is_in_emergency(),
         })
     }
 }

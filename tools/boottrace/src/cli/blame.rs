@@ -24,7 +24,7 @@ pub struct Blame {
     /// Sort by self time: a span's time less that of the spans within it
     #[arg(long = "self")]
     by_self: bool,
-    /// Show every span, and the daemons too
+    /// Show every span: the daemons too, and a unit beside its only process
     #[arg(short, long)]
     all: bool,
     /// Show so many rows [default: 30; with --json, all]
@@ -42,11 +42,13 @@ impl Blame {
         let timeline = self.input.timeline()?;
         let phase = timeline.default_phase(self.shutdown);
         let rows = blame::unsorted_rows(&timeline, phase, &CriticalPath::of(&timeline, phase)?);
-        let rows = rows.filter(|row| {
-            let wanted = if self.kind.is_empty() { row.kind != Kind::Phase } else { self.kind.contains(&row.kind) };
-            wanted && (row.critical || !self.critical) && (self.all || !row.daemon || row.length > 0)
-        });
-        let mut rows = blame::longest_first(rows.collect());
+        let is_wanted = |kind| if self.kind.is_empty() { kind != Kind::Phase } else { self.kind.contains(&kind) };
+        let mut rows: Vec<_> = rows.filter(|row| is_wanted(row.kind)).collect();
+        if self.kind.is_empty() && !self.all {
+            blame::join_units_and_only_processes(&mut rows);
+        }
+        rows.retain(|row| (row.critical || !self.critical) && (self.all || !row.daemon || row.length > 0));
+        let mut rows = blame::longest_first(rows);
         if self.by_self {
             rows.sort_by_cached_key(|row| std::cmp::Reverse(row.own));
         }

@@ -18,6 +18,7 @@ mod ktrace;
 mod mark;
 mod output;
 mod report;
+mod stalls;
 mod tracing;
 
 pub use allocator::Allocator;
@@ -83,6 +84,9 @@ enum Command {
     /// Write the manual pages into a directory
     #[command(hide = true)]
     ManualPages(help::ManualPages),
+    /// Have the module report each of systemd's jobs that has blocked the boot for stall_timeout
+    #[command(hide = true)]
+    ReportStalls,
 }
 
 impl Cli {
@@ -105,6 +109,7 @@ impl Cli {
             Command::Doctor(command) => return command.run(out),
             Command::Completions(command) => command.run(Self::command(), out)?,
             Command::ManualPages(command) => command.run(Self::command())?,
+            Command::ReportStalls => stalls::run()?,
         }
         Ok(ExitCode::SUCCESS)
     }

@@ -3,7 +3,7 @@
 use super::json::{self, Array};
 use super::text::{duration, errno, signal_name, titled};
 use crate::analysis::blame::Row;
-use crate::timeline::span::{Detail, Stopping};
+use crate::timeline::span::{Detail, Outcome, Stopping, UnitTrouble};
 use crate::trace::{Kind, milliseconds};
 use serde::Serialize;
 use std::io::{self, Write};
@@ -29,7 +29,21 @@ pub(super) fn detail(detail: &Detail) -> String {
         Detail::EndedBy { signal } => format!("ended by {}", signal_name(*signal)),
         Detail::Stopped(how) => stopping(how),
         Detail::Queued { length, behind } => format!("first queued for {}, last behind {behind}", duration(*length)),
+        Detail::Stopping => "its stop".to_owned(),
+        Detail::Troubled(trouble) => unit_trouble(trouble),
     }
+}
+
+fn unit_trouble(UnitTrouble { outcome, failures, how, pause }: &UnitTrouble) -> String {
+    let how = how.as_deref().map(|how| format!(" ({how})")).unwrap_or_default();
+    let what = match (outcome, failures) {
+        (Outcome::Dependency, _) => "not started, as a unit that it needs failed".to_owned(),
+        (Outcome::TimedOut, 0 | 1) => "timed out".to_owned(),
+        (_, 0 | 1) => format!("failed{how}"),
+        (_, failures) => format!("failed {failures} times{how}"),
+    };
+    let restart = if *failures > 1 { "each" } else { "its" };
+    pause.iter().fold(what, |what, &pause| format!("{what}, with {} before {restart} restart", duration(pause)))
 }
 
 /// A row, with its detail in words.

@@ -103,6 +103,9 @@ pub(super) fn sentence(caveat: &Finding<Caveat>) -> String {
             "This is {}: it shows no processes and no waits. A copy of /proc/boottrace/events has them.",
             identity::source(*source)
         ),
+        Caveat::NoJobs(phase) => {
+            format!("systemd's jobs of the {} are not in this trace, so its path follows wake-ups.", phase.label())
+        }
         Caveat::EarlyBootUnseen { loaded, logged } => {
             let cure = if *logged {
                 "the kernel log has lost them; add log_buf_len=4M"

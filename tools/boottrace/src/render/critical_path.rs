@@ -1,9 +1,9 @@
 //! The steps of a critical path: as words, as a table, and as stacks of frames.
 
-use super::blame::stopping;
 use super::json::{self, Array};
 use super::text::{counted, duration, titled};
-use crate::analysis::critical_path::{Awaited, State, Step, Subject};
+use super::waits::{awaited, waited};
+use crate::analysis::critical_path::{State, Step, Subject};
 use crate::timeline::Timeline;
 use crate::timeline::threads::Name;
 use crate::trace::{Kind, Nanos, SECOND, milliseconds};
@@ -22,29 +22,18 @@ pub(super) fn name(step: &Step) -> Name {
     }
 }
 
-fn awaited(awaited: &Awaited) -> String {
-    match awaited {
-        Awaited::Timer => "a timer".to_owned(),
-        Awaited::Sleep(function) => format!("a sleep in {function}"),
-        Awaited::ChildStart => "a child to start".to_owned(),
-        Awaited::Io => "I/O".to_owned(),
-        Awaited::Network => "the network".to_owned(),
-        Awaited::Rcu => "an RCU grace period".to_owned(),
-        Awaited::Interrupt(handler) => format!("interrupt {handler}"),
-        Awaited::Program(program) => program.to_string(),
-        Awaited::Kill(how) => stopping(how),
-    }
-}
-
+pub(super) const GUESS: &str = " (a guess)";
 const NEVER_FINISHED: &str = "never finished";
 
 /// `ran`, `waited for a timer`. There is none where the trace does not say.
 pub(super) fn activity(step: &Step) -> Option<String> {
+    if let Some(queued) = step.queued {
+        return Some(format!("ran {}, queued {}", duration(step.length - queued), duration(queued)));
+    }
     match &step.state {
         State::Ran => Some("ran".to_owned()),
         State::Queued => Some("queued for a CPU".to_owned()),
-        State::Waited(on) if step.kind == Kind::Stop => Some(awaited(on)),
-        State::Waited(on) => Some(format!("waited for {}", awaited(on))),
+        State::Waited(on) => Some(waited(on)),
         State::Untraced { unfinished } => unfinished.then(|| NEVER_FINISHED.to_owned()),
         State::Unknown => Some("unknown, as records were lost".to_owned()),
         State::Unexplained => None,
@@ -52,7 +41,7 @@ pub(super) fn activity(step: &Step) -> Option<String> {
 }
 
 pub(super) fn title(step: &Step) -> String {
-    titled(&name(step), step.unit.as_deref(), activity(step).as_deref())
+    titled(&name(step), step.unit.as_deref(), activity(step).as_deref()) + if step.is_guess() { GUESS } else { "" }
 }
 
 #[derive(Serialize)]
@@ -64,6 +53,9 @@ pub(super) struct Json {
     state: &'static str,
     on: Option<String>,
     unit: Option<Name>,
+    guess: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    queued_ms: Option<f64>,
 }
 
 pub(super) fn step_json(step: &Step) -> Json {
@@ -83,6 +75,8 @@ pub(super) fn step_json(step: &Step) -> Json {
         state,
         on,
         unit: step.unit.clone(),
+        guess: step.is_guess(),
+        queued_ms: step.queued.map(milliseconds),
     }
 }
 

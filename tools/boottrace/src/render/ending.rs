@@ -34,6 +34,7 @@ fn event(how: &How) -> String {
         How::BootUnfinished(length) => {
             format!("it was still booting at its last save, {} in, so it was probably reset", duration(*length))
         }
+        How::EmergencyMode(length) => format!("emergency mode, {} into its boot", duration(*length)),
         How::Unrecorded => "no shutdown was recorded".to_owned(),
     }
 }
@@ -66,7 +67,7 @@ pub fn write(out: &mut dyn Write, subject: &str, ending: &Ending, frames: usize)
     let link = if ended_in(&ending.how).is_some() { " in" } else { ":" };
     writeln!(out, "{subject} ended{link} {}.", summary(&ending.how))?;
     for (index, open) in ending.in_progress.iter().take(3).enumerate() {
-        writeln!(out, "  In progress for {}", stuck::line(&open.what, None))?;
+        stuck::write(out, "In progress for ", &open.what)?;
         for frame in open.stack().iter().take(if index == 0 { frames } else { 0 }) {
             writeln!(out, "      at {frame}")?;
         }
@@ -87,6 +88,7 @@ pub fn json(ending: &Ending) -> Json<'_> {
         How::Panic { .. } => "panic",
         How::EmergencyRestart(_) => "emergency_restart",
         How::Reset(_) => "reset",
+        How::EmergencyMode(_) => "emergency_mode",
         How::CaptureStops(_) | How::ShutdownBegan(_) | How::BootUnfinished(_) | How::Unrecorded => "unknown",
     };
     Json { how, summary: summary(&ending.how), in_progress: ending.in_progress.iter().map(stuck::json).collect() }

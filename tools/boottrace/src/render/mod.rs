@@ -18,3 +18,5 @@ pub mod report;
 mod stuck;
 mod text;
 pub mod tracers;
+pub mod units;
+mod waits;

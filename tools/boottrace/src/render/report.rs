@@ -36,6 +36,9 @@ fn history_notes(last: &Last, failures: &Failures) -> impl Iterator<Item = Strin
 }
 
 pub fn write(out: &mut dyn Write, report: &Report, last: &Last, failures: &Failures) -> io::Result<()> {
+    if report.ending.is_none() {
+        write_present(out, report)?;
+    }
     if let Ok(Some(last)) = last {
         write_last_boot(out, last)?;
     }
@@ -46,7 +49,8 @@ pub fn write(out: &mut dyn Write, report: &Report, last: &Last, failures: &Failu
     writeln!(out, "{}", headline(&report.identity))?;
 
     let room = if report.boot.is_some() && report.shutdown.is_some() { 4 } else { 8 };
-    let crashed = report.ending.as_ref().is_some_and(|ending| !matches!(ending.what.how, How::Clean { .. }));
+    let is_orderly = |how: &How| matches!(how, How::Clean { .. } | How::EmergencyMode(_));
+    let crashed = report.ending.as_ref().is_some_and(|ending| !is_orderly(&ending.what.how));
     if let Some(shutdown) = report.shutdown.as_ref().filter(|shutdown| !(crashed && shutdown.slowest.is_empty())) {
         write_section(out, shutdown, if report.soft_reboot { "Soft reboot" } else { "Shutdown" }, room)?;
     }
@@ -67,6 +71,29 @@ pub fn write(out: &mut dyn Write, report: &Report, last: &Last, failures: &Failu
         report.caveats.iter().map(caveats::sentence).chain(history_notes(last, failures)).collect(),
         false,
     )
+}
+
+/// Leads with what a boot or a shutdown that is under way is waiting for.
+fn write_present(out: &mut dyn Write, report: &Report) -> io::Result<()> {
+    let Some(section) = report.shutdown.as_ref().filter(|section| !section.window.complete).or(report.boot.as_ref()) else {
+        return Ok(());
+    };
+    if section.is_in_emergency {
+        writeln!(out, "This boot ended in emergency mode, after {}.\n", duration(section.window.length()))?;
+    } else if !section.outstanding.is_empty() {
+        writeln!(out, "The {} has not finished, and is waiting for:", section.phase.label())?;
+        section.outstanding.iter().take(ROWS_SHOWN).try_for_each(|found| stuck::write(out, "", &found.what))?;
+        write_more(out, section.outstanding.len())?;
+        writeln!(out)?;
+    }
+    Ok(())
+}
+
+fn write_more(out: &mut dyn Write, count: usize) -> io::Result<()> {
+    match count.saturating_sub(ROWS_SHOWN) {
+        0 => Ok(()),
+        more => writeln!(out, "{:>16} and {more} more, which --json lists", ""),
+    }
 }
 
 fn write_last_boot(out: &mut dyn Write, LastBoot { identity, ending, slowest }: &LastBoot) -> io::Result<()> {
@@ -141,10 +168,7 @@ fn write_rows<'a>(
     for worded in rows.take(ROWS_SHOWN) {
         writeln!(out, "{:>10}       {:<9} {}", duration(worded.row.length), worded.row.kind.label(), worded.title())?;
     }
-    if count > ROWS_SHOWN {
-        writeln!(out, "{:>16} and {} more, which --json lists", "", count - ROWS_SHOWN)?;
-    }
-    Ok(())
+    write_more(out, count)
 }
 
 #[derive(Serialize)]
@@ -157,6 +181,8 @@ struct SectionJson<'a> {
     tracing_ms: f64,
     slowest: Vec<Worded<'a>>,
     problems: Vec<Worded<'a>>,
+    outstanding: Vec<stuck::Json<'a>>,
+    emergency_mode: bool,
 }
 
 fn section_json(section: &Section) -> SectionJson<'_> {
@@ -169,6 +195,8 @@ fn section_json(section: &Section) -> SectionJson<'_> {
         tracing_ms: milliseconds(section.own_work),
         slowest: section.slowest.iter().map(worded).collect(),
         problems: section.problems.iter().map(problem).collect(),
+        outstanding: section.outstanding.iter().map(stuck::json).collect(),
+        emergency_mode: section.is_in_emergency,
     }
 }
 

@@ -33,7 +33,8 @@ pub fn signal_name(signal: u64) -> String {
 
 /// `name [unit]: detail`, without the parts that are missing or would repeat.
 pub fn titled(name: &str, unit: Option<&str>, detail: Option<&str>) -> String {
-    let unit = unit.filter(|&unit| !name.contains(unit)).map(|unit| format!(" [{unit}]"));
+    // A device goes by its path, of which the name of its unit is only an escaped form.
+    let unit = unit.filter(|&unit| !name.contains(unit) && !unit.ends_with(".device")).map(|unit| format!(" [{unit}]"));
     let detail = detail.filter(|detail| !detail.is_empty()).map(|detail| format!(": {detail}"));
     format!("{name}{}{}", unit.unwrap_or_default(), detail.unwrap_or_default())
 }

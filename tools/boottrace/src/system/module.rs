@@ -17,7 +17,7 @@ pub fn require() -> Result<()> {
     if is_loaded() { Ok(()) } else { Err(Error::NotLoaded) }
 }
 
-pub(super) fn phase() -> Option<Phase> {
+pub fn phase() -> Option<Phase> {
     Phase::named(fs::read_to_string(Path::new(KNOBS).join("phase")).ok()?.trim())
 }
 

@@ -1,6 +1,8 @@
 //! Makes a timeline from a trace, and finds where its boot and its shutdown begin and end.
 
+use super::deferred_work::DeferredWork;
 use super::gaps;
+use super::sleepers::Sleepers;
 use super::identity::Identity;
 use super::losses::{self, Loss, Lost};
 use super::model::{Error, Timeline, Window};
@@ -57,6 +59,9 @@ impl Timeline {
         timeline.add_recorded(trace);
         timeline.end_boot_at_timeout();
         timeline.add_phases(trace);
+        timeline.deferred = DeferredWork::read(trace, &mut timeline.threads);
+        timeline.sleepers = Sleepers::read(trace, &mut timeline.threads);
+        timeline.add_jobs(trace);
         timeline.mark_own_programs(trace);
         Ok(timeline)
     }

@@ -1,7 +1,7 @@
-//! The spans that follow from others: phases, processes, units and deferred probes.
+//! The spans that follow from others: phases, processes and deferred probes.
 
 use super::model::Timeline;
-use super::span::{Detail, EPROBE_DEFER, End, Part, Span, SpanId};
+use super::span::{Detail, EPROBE_DEFER, End, Outcome, Part, Span, SpanId};
 use super::threads::{Name, ThreadId};
 use crate::trace::text::base_name;
 use crate::trace::{EventKind, Kind, MILLISECOND, Nanos, Phase, Record, SECOND, Trace};
@@ -62,7 +62,8 @@ impl Timeline {
                 .is_some_and(|(parent, own)| parent.time + 10 * MILLISECOND < own.time);
             let is_worker = parent.is_some_and(|parent| daemons[parent] && self.threads[parent].forked_in.is_some())
                 && !thread.programs.iter().any(|program| program.executed);
-            daemons[id] = thread.forked_in.is_none() || exit.is_none() || orphaned || is_worker;
+            let in_job = exit.is_none() && self.is_held_by_job(id, phase);
+            daemons[id] = thread.forked_in.is_none() || (exit.is_none() && !in_job) || orphaned || is_worker;
             let began = thread.born.max(thread.programs.first().map_or(Nanos::MAX, |first| first.since));
             if thread.leader != id || began > horizon || (thread.is_kernel && daemons[id]) {
                 continue;
@@ -91,51 +92,15 @@ impl Timeline {
                 self.spans.push(span);
             }
         }
+        self.threads.all.iter_mut().zip(daemons).for_each(|(thread, is_daemon)| thread.is_daemon = is_daemon);
     }
 
-    pub(super) fn add_units(&mut self) {
-        let mut units: FxHashMap<(Phase, Name), SpanId> = FxHashMap::default();
-        let first_unit = self.spans.len();
-        for id in 0..first_unit {
-            let Span { kind, phase, start, end, ending, thread, ref unit, .. } = self.spans[id];
-            let Some(unit) = unit.clone().filter(|_| matches!(kind, Kind::Process | Kind::Stop)) else {
-                continue;
-            };
-            // A service that is still up may go on forking until its turn to stop comes.
-            let by_init =
-                |thread: ThreadId| self.threads[thread].parent.is_none_or(|parent| self.threads[parent].tid == 1);
-            if phase == Phase::Shutdown && kind == Kind::Process && !thread.is_none_or(by_init) {
-                continue;
-            }
-            let id = *units.entry((phase, unit.clone())).or_insert_with(|| {
-                self.spans.push(Span { unit: Some(unit.clone()), ..Span::new(Kind::Unit, unit, phase, start, end) });
-                self.spans.len() - 1
-            });
-            let span = &mut self.spans[id];
-            (span.start, span.end) = (span.start.min(start), span.end.max(end));
-            if ending != End::Finished {
-                span.ending = ending;
-            }
-        }
-        self.note_queueing(first_unit);
-    }
-
-    /// A unit that began to stop just as another ended was queued behind it.
-    fn note_queueing(&mut self, first_unit: SpanId) {
-        let Some(shutdown) = self.shutdown else {
-            return;
-        };
-        let units = (first_unit..self.spans.len()).filter(|&id| self.spans[id].phase == Phase::Shutdown);
-        let mut ends: Vec<_> = units.map(|id| (self.spans[id].end, id)).collect();
-        ends.sort_unstable();
-        for &(_, id) in &ends {
-            let start = self.spans[id].start;
-            let before = ends[..ends.partition_point(|&(end, _)| end < start)].last();
-            let behind = before.map(|&(_, other)| self.spans[other].name.clone());
-            let queued = start.saturating_sub(shutdown.start);
-            self.spans[id].detail = behind.clone().map(|behind| Detail::Queued { length: queued, behind }.into());
-            self.queueing.insert(id, (queued, behind));
-        }
+    /// Whether a thread's unit has a job that the phase was still waiting for.
+    fn is_held_by_job(&self, thread: ThreadId, phase: Phase) -> bool {
+        let is_under_way = self.window(phase).is_ok_and(|window| !window.complete);
+        let unit = self.threads[thread].unit.as_ref().filter(|_| is_under_way).and_then(|unit| self.jobs.named(unit));
+        let last = unit.and_then(|unit| unit.jobs.last()).map(|&job| &self.jobs[job]);
+        last.is_some_and(|job| job.outcome == Outcome::Running && job.phase == phase)
     }
 
     /// From a device's first deferral to the probe that was not deferred.

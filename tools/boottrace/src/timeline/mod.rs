@@ -1,17 +1,23 @@
 //! One boot as threads and spans on one clock.
 
 mod build;
+mod deferred_work;
 mod derived;
 mod gaps;
 mod identity;
+mod job_facts;
+pub mod jobs;
 pub mod losses;
 mod model;
 mod nesting;
 mod own_work;
 mod recorded;
+pub mod sleepers;
 pub mod span;
 pub mod threads;
+mod units;
 
+pub use deferred_work::Deferred;
 pub use gaps::Gap;
 pub use identity::Identity;
 pub use model::{Error, Marker, Stall, Stop, Timeline, TopicWait, Window};

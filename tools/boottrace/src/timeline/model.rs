@@ -1,6 +1,9 @@
 //! What a timeline holds, and the questions that it answers.
 
+use super::deferred_work::DeferredWork;
 use super::gaps::Gap;
+use super::jobs::Jobs;
+use super::sleepers::Sleepers;
 use super::identity::Identity;
 use super::losses::Loss;
 use super::span::{ByThread, End, Span, SpanId};
@@ -105,8 +108,11 @@ pub struct Timeline {
     pub markers: Vec<Marker>,
     pub stalls: Vec<Stall>,
     pub stops: Vec<Stop>,
+    pub jobs: Jobs,
+    pub deferred: DeferredWork,
+    pub sleepers: Sleepers,
     pub topic_waits: FxHashMap<ThreadId, Vec<TopicWait>>,
-    /// For each unit of the shutdown: how long it waited for its turn, and the unit that ended just before.
+    /// For each unit of the shutdown: how long it waited for its turn, and for which unit last.
     pub queueing: FxHashMap<SpanId, (Nanos, Option<Name>)>,
     /// Each thread's operations and each process's programs, by start.
     pub operations: ByThread,
@@ -118,7 +124,7 @@ pub struct Timeline {
 }
 
 impl Timeline {
-    pub(super) fn phase_end(&self, phase: Phase) -> Nanos {
+    pub fn phase_end(&self, phase: Phase) -> Nanos {
         let window = if phase == Phase::Boot { self.boot } else { self.shutdown.filter(|_| phase == Phase::Shutdown) };
         window.map_or(self.now, |window| window.end)
     }
@@ -134,6 +140,20 @@ impl Timeline {
     /// Whether the trace stops before the boot's end.
     pub fn boot_is_under_way(&self) -> bool {
         self.boot.is_some_and(|boot| !boot.complete)
+    }
+
+    /// Whether the boot ended in systemd's emergency mode, or is in it.
+    pub fn is_in_emergency(&self) -> bool {
+        let commands = self.jobs.named("emergency.service").map_or(&[][..], |unit| &unit.commands);
+        self.boot.is_some_and(|boot| match boot.last_thread.filter(|_| boot.complete) {
+            Some(last) => commands.contains(&self.threads[last].leader),
+            None => commands.iter().any(|&id| self.threads[id].exit.is_none_or(|exit| exit.time >= boot.end)),
+        })
+    }
+
+    /// A stop's span, if the thread's process was signalled in the shutdown.
+    pub fn stop_span(&self, thread: ThreadId) -> Option<SpanId> {
+        self.stop_spans.get(&self.threads[thread].leader).copied()
     }
 
     /// The shutdown that this boot ended in, or is in the middle of.
@@ -165,8 +185,7 @@ impl Timeline {
 
     /// What a thread's process was in at `time`: its stop if it had been signalled, or else its program.
     pub fn process_span(&self, thread: ThreadId, time: Nanos) -> Option<SpanId> {
-        let stop = self.stop_spans.get(&self.threads[thread].leader).copied();
-        stop.filter(|&id| self.spans[id].start <= time).or_else(|| self.program_span(thread, time))
+        self.stop_span(thread).filter(|&id| self.spans[id].start <= time).or_else(|| self.program_span(thread, time))
     }
 
     /// The span of the program that a thread's process was running at `time`.

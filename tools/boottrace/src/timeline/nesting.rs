@@ -3,7 +3,6 @@
 use super::model::Timeline;
 use super::span::SpanId;
 use crate::trace::Kind;
-use rustc_hash::FxHashMap;
 use std::cmp::Reverse;
 
 impl Timeline {
@@ -21,8 +20,6 @@ impl Timeline {
         self.operations = of_kind(Kind::is_operation).collect();
         self.programs = of_kind(|kind| matches!(kind, Kind::Process | Kind::Kthread)).collect();
         self.stop_spans = of_kind(|kind| kind == Kind::Stop).collect();
-        let units = spans().filter(|(_, span)| span.kind == Kind::Unit);
-        let units: FxHashMap<_, _> = units.map(|(id, span)| ((span.phase, span.name.clone()), id)).collect();
 
         // The thread's spans that are still open: its markers, and its operations.
         let mut open: [Vec<SpanId>; 2] = Default::default();
@@ -30,7 +27,7 @@ impl Timeline {
             open.iter_mut().for_each(Vec::clear);
             for &(thread, id) in of_thread {
                 let span = &self.spans[id];
-                let unit = || units.get(&(span.phase, span.unit.clone()?)).copied();
+                let unit = || self.unit_span(span.unit.as_ref()?, span.phase, span.start);
                 self.spans[id].parent = match span.kind {
                     Kind::Stop => unit(),
                     Kind::Process | Kind::Kthread => {

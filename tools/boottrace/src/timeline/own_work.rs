@@ -14,17 +14,17 @@ const UNITS: [&str; 6] =
 const LOADERS: [&str; 3] = ["modprobe", "insmod", "kmod"];
 const READERS: [&str; 3] = ["cat", "cp", "dd"];
 
-fn is_own_unit(unit: &str) -> bool {
-    UNITS.iter().any(|start| unit.starts_with(start))
-}
-
 impl Timeline {
+    pub fn is_own_unit(unit: &str) -> bool {
+        UNITS.iter().any(|start| unit.starts_with(start))
+    }
+
     pub(super) fn mark_own_programs(&mut self, trace: &Trace) {
         let process = |tid, time| self.threads.find(tid, time).map(|thread| self.threads[thread].leader);
         let loader = trace.of_kind(EventKind::Load).next().and_then(|load| process(load.tid, load.time));
         let reader = process(trace.info_number(Info::Reader) as u32, self.now);
         for (id, thread) in self.threads.all.iter_mut().enumerate() {
-            let in_own_unit = thread.unit.as_deref().is_some_and(is_own_unit);
+            let in_own_unit = thread.unit.as_deref().is_some_and(Self::is_own_unit);
             for program in &mut thread.programs {
                 let name = base_name(&program.name);
                 program.is_own = in_own_unit
@@ -38,7 +38,7 @@ impl Timeline {
     /// Whether `span` is boottrace's own work.
     pub fn is_own(&self, span: &Span) -> bool {
         let is_own_thread = |thread: ThreadId| self.threads.is_own(thread, span.start);
-        span.unit.as_deref().is_some_and(is_own_unit)
+        span.unit.as_deref().is_some_and(Self::is_own_unit)
             || span.thread.is_some_and(is_own_thread)
             || (span.kind == Kind::Module && &*span.name == NAME)
             || (span.kind == Kind::Initcall && span.owner.as_deref() == Some(NAME))

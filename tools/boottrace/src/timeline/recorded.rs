@@ -27,7 +27,7 @@ impl Timeline {
         let mut pending = Pending::default();
         // Most events are the threads', and reading them again would double the cost.
         let is_a_threads = |kind| {
-            matches!(kind, EventKind::Wait | EventKind::Fork | EventKind::Exec | EventKind::Cgroup | EventKind::Exit)
+            matches!(kind, EventKind::Wait | EventKind::Work | EventKind::Fork | EventKind::Exec | EventKind::Cgroup | EventKind::Exit)
         };
         for event in trace.events().filter(|event| !is_a_threads(event.kind)) {
             let Event { time, tid, .. } = event;

@@ -56,6 +56,39 @@ pub enum Detail {
         length: Nanos,
         behind: Name,
     },
+    /// Of a unit: it was stopped, in a boot.
+    Stopping,
+    Troubled(UnitTrouble),
+}
+
+/// How one of systemd's jobs went.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub enum Outcome {
+    Done,
+    /// Its conditions were not met.
+    Skipped,
+    Failed,
+    TimedOut,
+    /// A job that it needed failed, so it never ran.
+    Dependency,
+    /// It was in progress when the trace ends.
+    Running,
+    /// It was still waiting for its turn then.
+    Waiting,
+    /// It was cancelled, or its end was not logged.
+    Unknown,
+}
+
+/// What went wrong with a unit in one phase.
+#[derive(Clone, PartialEq, Eq, Hash, Debug)]
+pub struct UnitTrouble {
+    /// That of the last job in which something did.
+    pub outcome: Outcome,
+    pub failures: usize,
+    /// systemd's word for the last of them.
+    pub how: Option<Name>,
+    /// The usual pause before it was restarted, if it was.
+    pub pause: Option<Nanos>,
 }
 
 /// How a process took its first signal.
@@ -92,6 +125,8 @@ pub struct Span {
     pub result: i64,
     pub detail: Option<Rc<Detail>>,
     pub parent: Option<SpanId>,
+    /// Of a unit: its times are those of one of systemd's jobs.
+    pub is_job: bool,
 }
 
 impl Span {
@@ -111,6 +146,7 @@ impl Span {
             result: 0,
             detail: None,
             parent: None,
+            is_job: false,
         }
     }
 

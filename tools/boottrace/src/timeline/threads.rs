@@ -43,6 +43,13 @@ pub struct Wait {
     pub uninterruptible: bool,
 }
 
+impl Wait {
+    /// Whether the thread had nothing to do, rather than being in the middle of something.
+    pub fn is_idle(self) -> bool {
+        !self.uninterruptible && self.woken > self.start
+    }
+}
+
 #[derive(Clone, Copy)]
 pub struct Exit {
     pub time: Nanos,
@@ -80,6 +87,8 @@ pub struct Thread {
     /// Its first exec. A parent that uses vfork(2) waits until then.
     pub first_exec: Option<Nanos>,
     pub is_kernel: bool,
+    /// Whether it is there to keep running, rather than to do one thing and end.
+    pub is_daemon: bool,
     pub programs: Vec<Program>,
     /// The last one that it was in. systemd moves a process into its unit before it does anything.
     pub unit: Option<Name>,
@@ -180,7 +189,7 @@ impl Threads {
 
     fn add(&mut self, event: Event<'_>) {
         let Event { time, tid, .. } = event;
-        if matches!(event.kind, EventKind::Span(_) | EventKind::Marker) {
+        if matches!(event.kind, EventKind::Span(_) | EventKind::Marker | EventKind::Work) {
             return;
         }
         match event.record() {
@@ -208,8 +217,14 @@ impl Threads {
         let id = self.or_successor(owner, event.tid, event.time.saturating_sub(asleep_ns + queued_ns));
         let earliest = self[id].waits.last().map_or(0, |last| last.end);
         let woken = event.time.saturating_sub(queued_ns).max(earliest);
-        let cause = match cause.unwrap_or(record::Cause::Unknown) {
-            record::Cause::Task => Cause::Thread(self.at(by, woken) as u32),
+        let (cause, start) = (self.cause(cause, by, woken), woken.saturating_sub(asleep_ns).max(earliest));
+        self.all[id].waits.push(Wait { start, woken, end: event.time, cause, uninterruptible });
+    }
+
+    /// What a record's `cause` and `by` stand for at `time`.
+    pub(super) fn cause(&mut self, cause: Option<record::Cause>, by: u32, time: Nanos) -> Cause {
+        match cause.unwrap_or(record::Cause::Unknown) {
+            record::Cause::Task => Cause::Thread(self.at(by, time) as u32),
             record::Cause::Timer => Cause::Timer,
             record::Cause::Io => Cause::Io,
             record::Cause::Irq => Cause::Irq(by),
@@ -217,9 +232,7 @@ impl Threads {
             record::Cause::Rcu => Cause::Rcu,
             record::Cause::Cpu => Cause::Cpu,
             record::Cause::Unknown | record::Cause::Interrupt => Cause::Unknown,
-        };
-        let start = woken.saturating_sub(asleep_ns).max(earliest);
-        self.all[id].waits.push(Wait { start, woken, end: event.time, cause, uninterruptible });
+        }
     }
 
     fn add_fork(&mut self, event: Event<'_>, fork: record::Fork<'_>) {
@@ -326,6 +339,28 @@ impl Threads {
             }
             _ => program,
         }
+    }
+
+    /// The processes that a thread's own descends from, nearest first.
+    pub fn ancestors(&self, id: ThreadId) -> impl Iterator<Item = ThreadId> {
+        let parent = |&process: &ThreadId| self[process].parent.map(|parent| self[parent].leader);
+        // A chain of forks need not be followed to its root.
+        std::iter::successors(parent(&self[id].leader), parent).take(48)
+    }
+
+    pub fn is_child_of_init(&self, id: ThreadId) -> bool {
+        self.ancestors(id).next().is_some_and(|parent| self[parent].tid == 1)
+    }
+
+    /// Whether a thread had been forked by `time`, and had not ended before it.
+    pub fn is_alive(&self, id: ThreadId, time: Nanos) -> bool {
+        self[id].born < time && self[id].exit.is_none_or(|exit| exit.time >= time)
+    }
+
+    /// The waits of a thread that had begun before `time`.
+    pub fn waits_before(&self, id: ThreadId, time: Nanos) -> &[Wait] {
+        let waits = &self[id].waits;
+        &waits[..waits.partition_point(|wait| wait.start < time)]
     }
 
     pub fn unit(&self, id: ThreadId) -> Option<Name> {

@@ -77,6 +77,9 @@ kinds! {
         record(Kept::Devices, "driver", "device").printed(&["shutdown of device {text} (driver {name})"]);
     /// One of the kernel's steps of a shutdown
     Stage = "stage", Operation, Phases;
+    /// One of the kernel's work items, which only the critical path shows
+    #[value(skip)]
+    Work = "work", Operation, Kernel;
     /// Time on the critical path that the trace does not account for
     #[value(skip)]
     Unexplained = "unexplained", Operation, Kernel;

@@ -1,14 +1,22 @@
 //! The chain of work and waits that a boot or a shutdown had to go through. Its steps sum to its length.
 
+mod init;
+mod kills;
 mod step;
 mod steps;
 #[cfg(test)]
 mod tests;
+mod units;
+mod wakers;
 mod walk;
 
 pub use step::{Awaited, State, Step, Subject};
 pub use steps::Steps;
+pub use units::{Owner, UnitRow};
+pub use walk::JobWait;
 
+use super::holders;
+use crate::timeline::jobs::{Action, JobId};
 use crate::timeline::span::{End, Span, SpanId};
 use crate::timeline::threads::ThreadId;
 use crate::timeline::{Error, Timeline, Window};
@@ -17,21 +25,25 @@ use rustc_hash::FxHashMap;
 use std::cmp::Reverse;
 use step::{describe, operation_at};
 use steps::Backwards;
-use walk::{Activity, Segment};
+use walk::{At, Segment};
 
 #[derive(Default)]
 pub struct CriticalPath {
     pub start: Nanos,
     pub end: Nanos,
     pub steps: Steps,
+    /// The jobs that it goes through, in order.
+    chain: Vec<JobId>,
 }
 
 impl CriticalPath {
     pub fn of(timeline: &Timeline, phase: Phase) -> Result<Self, Error> {
-        Ok(Self::within(timeline, phase, timeline.window(phase)?))
+        let window = timeline.window(phase)?;
+        let job = holders::jobs(timeline, phase).first().copied();
+        Ok(Self::within(timeline, phase, window, job))
     }
 
-    /// The path to the first marker, or the end of the first span, with that name or else with that in its name.
+    /// The path to the first marker, or the end of the first span or job, with that name or else with that in its name.
     pub fn to_event(timeline: &Timeline, phase: Phase, event: &str) -> Result<Option<Self>, Error> {
         let window = timeline.window(phase)?;
         let markers =
@@ -40,7 +52,7 @@ impl CriticalPath {
             [marker.text.clone(), format!("{}:{}", marker.process, marker.text)]
                 .into_iter()
                 .filter(|name| name.contains(event))
-                .map(|name| (name != event, marker.time, marker.thread))
+                .map(|name| (name != event, marker.time, marker.thread, None))
         });
         // A unit has no thread of its own, so it ends with its last member.
         let mut last_members: FxHashMap<SpanId, &Span> = FxHashMap::default();
@@ -50,33 +62,54 @@ impl CriticalPath {
                 *last = std::cmp::max_by_key(*last, member, |member| member.end);
             }
         }
-        let spans = timeline.spans_in(phase).filter(|(_, span)| span.name.contains(event)).map(|(id, span)| {
+        let spans = timeline.spans_in(phase).filter(|(_, span)| !span.is_job && span.name.contains(event));
+        let spans = spans.map(|(id, span)| {
             let last = last_members.get(&id).copied().unwrap_or(span);
             // A daemon has no end.
-            (&*span.name != event, if last.ending == End::Daemon { last.start } else { last.end }, last.thread)
+            (&*span.name != event, if last.ending == End::Daemon { last.start } else { last.end }, last.thread, None)
         });
-        let found = markers.chain(spans).min_by_key(|&(is_partial, time, _)| (is_partial, time));
-        Ok(found.map(|(_, end, last_thread)| {
-            Self::within(timeline, phase, Window { end: end.max(window.start), last_thread, ..window })
+        let jobs = &timeline.jobs;
+        let jobs = jobs.units.iter().filter(|unit| unit.name.contains(event)).filter_map(|unit| {
+            // As with systemd's own times, a later start takes the place of an earlier, such as the initramfs's.
+            let of_phase = unit.jobs.iter().copied().filter(|&job| jobs[job].phase == phase);
+            let job = of_phase.max_by_key(|&job| phase == Phase::Shutdown || jobs[job].action == Action::Start)?;
+            let is_exact = [Some(&*unit.name), unit.name.strip_suffix(".service")].contains(&Some(event));
+            let end = if jobs[job].has_ended() { jobs[job].end } else { window.end };
+            let holder = holders::of_waiting_job(timeline, job).unwrap_or(job);
+            Some((!is_exact, end, None, Some(holder)))
+        });
+        let found = markers.chain(spans).chain(jobs).min_by_key(|&(is_partial, time, ..)| (is_partial, time));
+        Ok(found.map(|(_, end, last_thread, job)| {
+            let window = Window { end: end.max(window.start), last_thread, complete: true, ..window };
+            Self::within(timeline, phase, window, job)
         }))
     }
 
-    fn within(timeline: &Timeline, phase: Phase, window: Window) -> Self {
+    /// Where the walk begins: at `job`, with the thread that was at work, or with the one that is stuck.
+    fn last(timeline: &Timeline, phase: Phase, window: Window, job: Option<JobId>) -> Option<(ThreadId, At<'static>)> {
         let init = timeline.threads.find(1, window.start);
+        if let Some((init, job)) = init.zip(job) {
+            return Some((init, At::Job(job)));
+        }
         // A thread whose fork was lost leads nowhere.
         let at_work =
             window.last_thread.filter(|&last| !timeline.threads.incomplete || timeline.threads.is_known(last));
-        let stuck = at_work.is_none().then(|| stuck_thread(timeline, phase).or(init)).flatten();
-        let last_thread = at_work.or(stuck);
+        let in_foreground = (!window.complete).then(|| holders::in_foreground(timeline, phase)).flatten();
+        match (at_work, in_foreground) {
+            (Some(thread), None) => Some((thread, At::Thread)),
+            _ => Some((holders::in_open_span(timeline, phase).or(in_foreground).or(init)?, At::Stuck)),
+        }
+    }
 
+    fn within(timeline: &Timeline, phase: Phase, window: Window, job: Option<JobId>) -> Self {
+        let init = timeline.threads.find(1, window.start);
         // Until the module loads, the boot is whatever PID 1 does.
         let walked_from = match (phase, window.traced_from) {
             (Phase::Shutdown, _) => window.start,
             (_, traced_from) => traced_from.unwrap_or(window.end).clamp(window.start, window.end),
         };
         let before_load = timeline.loaded.unwrap_or(walked_from).clamp(window.start, walked_from);
-        let untraced =
-            |start, end, thread| Segment { start, end, thread, activity: Activity::Unrecorded, waiter: None };
+        let untraced = Segment::untraced;
         let early = [untraced(window.start, before_load, init), untraced(before_load, walked_from, None)];
         let phases: Vec<_> = timeline
             .spans_in(Phase::Boot)
@@ -84,20 +117,27 @@ impl CriticalPath {
             .map(|(id, _)| id)
             .collect();
         let (mut steps, mut parts) = (Backwards::default(), Vec::new());
-        let mut add = |segment: Segment| {
+        let mut add = |segment: Segment<'_>| {
             let early_phases = (phase == Phase::Boot && segment.end <= before_load).then_some(&phases[..]);
             split(timeline, segment, early_phases, &mut parts);
             parts.drain(..).rev().for_each(|step| steps.push(step));
         };
-        match last_thread {
-            Some(thread) => {
+        let mut chain = Vec::new();
+        match Self::last(timeline, phase, window, job) {
+            Some(last) => {
                 let times = (walked_from, window.traced_from.unwrap_or(Nanos::MAX), window.end);
-                walk::walk(timeline, phase, times, thread, stuck.is_some(), &mut add);
+                chain = walk::walk(timeline, phase, times, last, &mut add);
             }
             None => add(untraced(walked_from, window.end, None)),
         }
         early.into_iter().rev().for_each(add);
-        Self { start: window.start, end: window.end, steps: steps.finish() }
+        chain.reverse();
+        Self { start: window.start, end: window.end, steps: steps.finish(), chain }
+    }
+
+    /// One row for each unit, and one for each part of the phase outside units, in order of first appearance.
+    pub fn by_unit(&self, timeline: &Timeline, phase: Phase) -> Vec<UnitRow> {
+        units::rows(timeline, phase, &self.steps, &self.chain)
     }
 
     /// One step for each thing and what it did, in order of first appearance.
@@ -107,11 +147,19 @@ impl CriticalPath {
         rows
     }
 
-    /// The first `count` of the same by length, without boottrace's own work.
+    /// The first `count` of the same by length, without boottrace's own work. Running and queueing are one row here.
     pub fn longest(&self, count: usize) -> Vec<Step> {
-        let mut rows: Vec<_> = self.steps.rows().iter().filter(|row| !row.is_own).collect();
+        let (mut rows, mut on_cpu) = (Vec::<Step>::new(), FxHashMap::default());
+        for row in self.steps.rows().iter().filter(|row| !row.is_own) {
+            let wants_cpu = matches!(row.state, State::Ran | State::Queued);
+            match wants_cpu.then(|| on_cpu.insert((&row.subject, row.kind, &row.unit), rows.len())).flatten() {
+                Some(other) => rows[other].take_in(row),
+                None => rows.push(row.clone()),
+            }
+        }
         rows.sort_unstable_by_key(|row| (Reverse(row.length), row.start));
-        rows.into_iter().take(count).cloned().collect()
+        rows.truncate(count);
+        rows
     }
 
     fn total(&self, counts: impl Fn(&Step) -> bool) -> Nanos {
@@ -133,7 +181,9 @@ impl CriticalPath {
         // The latest place that each span was counted for, since the two lineages can meet.
         let mut counted = vec![u32::MAX; timeline.spans.len()];
         for (index, &(place, length)) in (0..).zip(self.steps.places()) {
-            for id in timeline.lineage(place.span()).chain(timeline.lineage(place.waiter_span())) {
+            // What a unit's daemon does once it is up is no part of its job.
+            let around = timeline.lineage(place.span()).chain(timeline.lineage(place.waiter_span()));
+            for id in around.filter(|&id| !timeline.spans[id].is_job).chain(place.owner()) {
                 if std::mem::replace(&mut counted[id], index) != index {
                     times[id] += length;
                 }
@@ -163,7 +213,7 @@ impl CriticalPath {
 }
 
 /// Makes steps of a segment, split wherever its thread enters or leaves a span.
-fn split(timeline: &Timeline, segment: Segment, early_phases: Option<&[SpanId]>, steps: &mut Vec<Step>) {
+fn split(timeline: &Timeline, segment: Segment<'_>, early_phases: Option<&[SpanId]>, steps: &mut Vec<Step>) {
     let mut start = segment.start;
     while start < segment.end {
         let (operation, change) =
@@ -177,13 +227,4 @@ fn split(timeline: &Timeline, segment: Segment, early_phases: Option<&[SpanId]>,
         steps.push(step);
         start = end;
     }
-}
-
-/// Where a boot that never ended was waiting: in what stalled, or else in the oldest thing left open.
-fn stuck_thread(timeline: &Timeline, phase: Phase) -> Option<ThreadId> {
-    let open = timeline
-        .spans_in(phase)
-        .map(|(_, span)| span)
-        .filter(|span| span.ending == End::Unfinished && span.kind != Kind::Marker);
-    open.filter_map(|span| Some((!span.kind.is_operation(), span.start, span.thread?))).min().map(|oldest| oldest.2)
 }

@@ -1,7 +1,9 @@
 //! One step of a critical path: what held things up for a while, and what it was doing.
 
-use super::walk::{Activity, Segment};
+use super::walk::{Activity, JobWait, Segment};
 use crate::timeline::Timeline;
+use crate::timeline::jobs::{Action, Job, JobId};
+use crate::timeline::sleepers::{Blockage, On};
 use crate::timeline::span::{Detail, End, Part, SpanId, Stopping};
 use crate::timeline::threads::{Cause, Name, ThreadId};
 use crate::trace::{Kind, MILLISECOND, Nanos, Phase};
@@ -46,6 +48,13 @@ pub enum Awaited {
     Program(Name),
     /// The SIGKILL that ended a stop.
     Kill(Rc<Stopping>),
+    /// A kernel timer with this function.
+    NamedTimer(Name),
+    /// Someone typing, on this terminal if that is known.
+    Input(Option<Name>),
+    /// Something that has not come yet.
+    Still(Rc<Blockage>),
+    Job(Action, JobWait),
 }
 
 #[derive(Clone)]
@@ -58,6 +67,10 @@ pub struct Step {
     pub unit: Option<Name>,
     /// Whether it is boottrace's own work.
     pub is_own: bool,
+    /// How much of its length a guess led to.
+    pub guessed: Nanos,
+    /// In a row that has both running and queueing, the second.
+    pub queued: Option<Nanos>,
     pub(super) place: Place,
 }
 
@@ -68,6 +81,8 @@ pub struct Place {
     thread: Id,
     waiter: Id,
     waiter_span: Id,
+    owner: Id,
+    pub(super) is_guess: bool,
 }
 
 impl Place {
@@ -77,6 +92,10 @@ impl Place {
 
     pub(super) fn waiter_span(self) -> Option<SpanId> {
         self.waiter_span.get()
+    }
+
+    pub(super) fn owner(self) -> Option<SpanId> {
+        self.owner.get()
     }
 }
 
@@ -116,6 +135,16 @@ impl Step {
         self.place.waiter_span()
     }
 
+    /// The span of the unit that it was spent for.
+    pub fn owner(&self) -> Option<SpanId> {
+        self.place.owner()
+    }
+
+    /// Whether guesses led to most of it.
+    pub fn is_guess(&self) -> bool {
+        self.guessed > self.length / 2
+    }
+
     /// The same time, known only as a stretch of `phase` that came before the trace's own records.
     pub(super) fn into_early(self, timeline: &Timeline, phase: Option<SpanId>) -> Self {
         let part = phase.and_then(|id| timeline.spans[id].part).unwrap_or(Part::Boot);
@@ -124,6 +153,29 @@ impl Step {
         let state = State::Untraced { unfinished: false };
         let place = Place { span: Id::new(phase), thread: Id::NONE, ..self.place };
         Self { subject, kind: Kind::Phase, state, is_own: false, place, ..self }
+    }
+
+    /// The same time, as systemd's wait for a job that has no process to show for it.
+    fn into_unit(self, timeline: &Timeline, job: JobId, wait: JobWait) -> Self {
+        let (unit, Job { span, action, .. }) = (timeline.jobs.unit_of(job), &timeline.jobs[job]);
+        Self {
+            subject: Subject::Named(unit.device_path().unwrap_or_else(|| unit.name.clone())),
+            kind: Kind::Unit,
+            state: State::Waited(Awaited::Job(*action, wait)),
+            unit: Some(unit.name.clone()),
+            place: Place { span: Id::new(*span), ..self.place },
+            ..self
+        }
+    }
+
+    /// Adds the queueing of the same thing to its running, or the other way round.
+    pub(super) fn take_in(&mut self, other: &Self) {
+        let queued = if other.state == State::Queued { other.length } else { self.length };
+        if other.length > self.length {
+            (self.state, self.place) = (other.state.clone(), other.place);
+        }
+        (self.start, self.queued) = (self.start.min(other.start), Some(queued));
+        (self.length, self.guessed) = (self.length + other.length, self.guessed + other.guessed);
     }
 
     /// What the steps that are summed into one row have in common.
@@ -142,7 +194,7 @@ pub(super) fn operation_at(timeline: &Timeline, thread: ThreadId, time: Nanos) -
     (current, next_start.min(current.map_or(Nanos::MAX, |id| spans[id].end)))
 }
 
-pub(super) fn describe(timeline: &Timeline, segment: Segment, operation: Option<SpanId>) -> Step {
+pub(super) fn describe(timeline: &Timeline, segment: Segment<'_>, operation: Option<SpanId>) -> Step {
     let Segment { start, end, thread, activity, .. } = segment;
     let (threads, spans) = (&timeline.threads, &timeline.spans);
     let innermost = |thread| operation_at(timeline, thread, start).0.or_else(|| timeline.process_span(thread, start));
@@ -154,16 +206,26 @@ pub(super) fn describe(timeline: &Timeline, segment: Segment, operation: Option<
         state: State::Unexplained,
         unit: None,
         is_own: false,
+        guessed: 0,
+        queued: None,
         place: Place {
             span: Id::NONE,
             thread: Id::NONE,
             waiter: Id::new(segment.waiter),
             waiter_span: Id::new(segment.waiter.and_then(innermost)),
+            owner: Id::new(segment.owner),
+            is_guess: segment.is_guess,
         },
     };
     let Some(thread) = thread else {
-        return step;
+        return if let Activity::Job(job, wait) = activity { step.into_unit(timeline, job, wait) } else { step };
     };
+    let owner = || segment.owner.map(|owner| spans[owner].name.clone());
+    if let Activity::Delayed(work) = activity {
+        let (subject, state) = (Subject::Named(work.function.clone()), State::Waited(Awaited::Timer));
+        return Step { subject, kind: Kind::Work, state, unit: owner(), ..step };
+    }
+    let asleep = || timeline.sleepers.at(threads, thread, end).map(|asleep| &asleep.blockage);
     let span = if let Activity::Outlived(stop) = activity {
         Some(stop)
     } else {
@@ -197,22 +259,35 @@ pub(super) fn describe(timeline: &Timeline, segment: Segment, operation: Option<
         Activity::Waited(Cause::Thread(waker)) => {
             State::Waited(Awaited::Program(threads.program(waker as ThreadId, end)))
         }
+        Activity::Timer(timer) => State::Waited(Awaited::NamedTimer(timer.function.clone())),
+        Activity::Input => {
+            let terminal = asleep().filter(|found| found.on == On::Terminal && !found.object.is_empty());
+            State::Waited(Awaited::Input(terminal.map(|found| found.object.clone())))
+        }
+        Activity::Job(job, wait) => State::Waited(Awaited::Job(timeline.jobs[job].action, wait)),
+        Activity::Blocked => match asleep().filter(|_| operation.is_none()) {
+            Some(blockage) => State::Waited(Awaited::Still(blockage.clone().into())),
+            None => State::Untraced { unfinished: true },
+        },
         Activity::Unrecorded if named.is_some() || span.is_some_and(|id| spans[id].phase == Phase::Shutdown) => {
             State::Untraced { unfinished: span.is_some_and(|id| spans[id].ending == End::Unfinished) }
         }
-        Activity::Unrecorded | Activity::Waited(Cause::Unknown) => return step,
+        Activity::Unrecorded | Activity::Delayed(_) | Activity::Waited(Cause::Unknown) => return step,
     };
+    let is_own_wait = matches!(step.state, State::Waited(_)) && !matches!(activity, Activity::Outlived(_) | Activity::Spawning);
     let (name, kind) = match named {
-        Some(span) if span.kind != Kind::Stop || !matches!(activity, Activity::Waited(_)) => {
-            (span.name.clone(), span.kind)
-        }
-        _ => (threads.title(thread, start), if threads[thread].is_kernel { Kind::Kthread } else { Kind::Process }),
+        Some(span) if span.kind != Kind::Stop || !is_own_wait => (span.name.clone(), span.kind),
+        _ if !threads[thread].is_kernel => (threads.title(thread, start), Kind::Process),
+        _ => match timeline.deferred.work_at(thread, end) {
+            Some(work) => (work.function.clone(), Kind::Work),
+            None => (threads.title(thread, start), Kind::Kthread),
+        },
     };
     let works_for_own = threads[thread].is_kernel && segment.waiter.is_some_and(|waiter| threads.is_own(waiter, start));
     Step {
         subject: Subject::Named(name),
         kind,
-        unit: threads.unit(thread),
+        unit: if kind == Kind::Work { owner() } else { threads.unit(thread) },
         is_own: works_for_own || threads.is_own(thread, start) || named.is_some_and(|span| timeline.is_own(span)),
         place: Place { span: Id::new(span), thread: Id::new(Some(thread)), ..step.place },
         ..step

@@ -30,12 +30,18 @@ impl Steps {
         (0..self.entries.len()).map(|index| self.step(self.entries[index], self.length(index)))
     }
 
+    /// The same, each with a number that it shares with the other steps of its row.
+    pub fn iter_with_rows(&self) -> impl Iterator<Item = (u32, Step)> {
+        self.entries.iter().map(|entry| entry.row).zip(self.iter())
+    }
+
     fn length(&self, index: usize) -> Nanos {
         self.entries.get(index + 1).map_or(self.end, |next| next.start) - self.entries[index].start
     }
 
     fn step(&self, Entry { start, row, place }: Entry, length: Nanos) -> Step {
-        Step { start, length, place: self.places[place as usize].0, ..self.rows[row as usize].clone() }
+        let place = self.places[place as usize].0;
+        Step { start, length, guessed: if place.is_guess { length } else { 0 }, place, ..self.rows[row as usize].clone() }
     }
 
     /// One step for each thing and what it did, in no order.
@@ -78,6 +84,7 @@ impl Backwards {
         self.steps.places[entry.place as usize].1 += length;
         let row = &mut self.steps.rows[entry.row as usize];
         (row.start, row.length, row.place) = (start, row.length + length, place);
+        row.guessed += if place.is_guess { length } else { 0 };
         self.steps.entries.push(entry);
     }
 
@@ -103,7 +110,7 @@ impl Backwards {
         let at = |&index: &u32| &rows[index as usize];
         let found = self.rows.entry(hash(&step), |index| at(index).key() == step.key(), |index| hash(at(index)));
         let add = || {
-            rows.push(Step { length: 0, ..step });
+            rows.push(Step { length: 0, guessed: 0, ..step });
             rows.len() as u32 - 1
         };
         *found.or_insert_with(add).get()

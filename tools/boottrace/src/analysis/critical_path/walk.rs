@@ -1,27 +1,22 @@
 //! Walks backwards from an event through runs, waits, wake-ups and forks.
 //!
-//! At a wait that another thread ended, the walk moves to that thread. Usually it stays there, since
-//! what an event loop or a shell did before it went idle held nothing up. But a thread that blocked in
-//! the middle of an operation, or waited for a kernel thread, was only lending its time: the walk
-//! follows the other thread back to the start of that wait, and then returns. That is a *detour*.
+//! At a wait that another thread ended, the walk moves to that thread. Usually it stays there, since what a shell did
+//! before it waited for its child held nothing up. But a thread that blocked in the middle of an operation, or that
+//! asked a server for something, was only lending its time: the walk follows the other back to the start of that
+//! wait, and then returns. That is a *detour*.
 //!
-//! Where records were lost, the way back from a waker to the path may be among them. So a waker that
-//! is unknown, or whose waits are thinned, is followed only on a detour.
+//! This file has the state and the steps within one thread. `wakers.rs`, `kills.rs` and `init.rs` have the hand-overs.
 
+use super::kills::Kills;
+use crate::timeline::jobs::JobId;
 use crate::timeline::span::SpanId;
-use crate::timeline::threads::{Cause, ThreadId, Wait};
-use crate::timeline::{Gap, Stop, Timeline, TopicWait};
-use crate::trace::{MILLISECOND, Nanos, Phase};
-use rustc_hash::FxHashMap;
+use crate::timeline::threads::{Cause, Name, ThreadId};
+use crate::timeline::{Deferred, Gap, Timeline, TopicWait};
+use crate::trace::{Nanos, Phase};
 use std::ops::Range;
 
-/// A SIGKILL this long after the first signal was a time-out, and so was waited for.
-const TIME_OUT_MIN: Nanos = 100 * MILLISECOND;
-/// init kills the processes of a unit one after another.
-const SAME_KILL: Nanos = 50 * MILLISECOND;
-
-#[derive(Clone, Copy, PartialEq, Debug)]
-pub enum Activity {
+#[derive(Clone, Copy)]
+pub enum Activity<'a> {
     Ran,
     Queued,
     Waited(Cause),
@@ -29,194 +24,314 @@ pub enum Activity {
     Spawning,
     /// It was signalled, and stayed until it was killed.
     Outlived(SpanId),
+    /// A kernel timer had been armed for it.
+    Timer(&'a Deferred),
+    /// This work item was held back by its timer.
+    Delayed(&'a Deferred),
+    /// It waited for someone to type.
+    Input,
+    /// It is in a wait that has not ended.
+    Blocked,
+    /// systemd waited for this job, and the thread, if there is one, is what held that.
+    Job(JobId, JobWait),
     /// The thread's waits are not in the trace.
     Unrecorded,
     /// It has no wait in the trace, but may have had some that were lost.
     Lost,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub enum JobWait {
+    /// Until systemd gave up.
+    TimeOut,
+    /// The pause before a restart.
+    Restart,
+    /// For a device, or for something else that has no process.
+    Unit,
+}
+
 #[derive(Clone, Copy)]
-pub struct Segment {
+pub struct Segment<'a> {
     pub start: Nanos,
     pub end: Nanos,
     pub thread: Option<ThreadId>,
-    pub activity: Activity,
+    pub activity: Activity<'a>,
     /// The thread whose wait this is part of, on a detour.
+    pub waiter: Option<ThreadId>,
+    /// The span of the unit that the time was spent for.
+    pub owner: Option<SpanId>,
+    /// Whether a guess led here.
+    pub is_guess: bool,
+}
+
+impl Segment<'_> {
+    pub fn untraced(start: Nanos, end: Nanos, thread: Option<ThreadId>) -> Self {
+        Self { start, end, thread, activity: Activity::Unrecorded, waiter: None, owner: None, is_guess: false }
+    }
+}
+
+/// What the walk has to explain next.
+#[derive(Clone, Copy)]
+pub enum At<'a> {
+    /// What the thread was doing.
+    Thread,
+    /// Why the thread is still where it is.
+    Stuck,
+    /// Why init acted on this job, or ended it, no sooner.
+    Job(JobId),
+    /// Why this work item was queued no sooner.
+    Queueing(&'a Deferred),
+}
+
+/// All that a detour puts back when it ends.
+#[derive(Clone, Copy)]
+pub struct Position<'a> {
+    pub at: At<'a>,
+    pub thread: ThreadId,
+    pub owner: Option<SpanId>,
+    /// The owner stays, whichever unit's threads the walk comes to.
+    pub keeps_owner: bool,
+    pub is_guess: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Role {
+    /// The waiter was in the middle of something.
+    Lent,
+    /// The waiter was idle and the kernel woke it. If that leads on to a process, the walk stays with the process.
+    Idle,
+    /// This thread is a server, which answered the waiter.
+    Request(ThreadId),
+    /// A work item that began at this time, back to its queueing.
+    Work(Nanos),
+    /// Init's own time between two things, the earlier of which is known.
+    Init,
+    /// A stop job, before which its daemon had other things to do.
+    Stop,
+}
+
+pub struct Detour<'a> {
+    pub role: Role,
+    pub back_at: Nanos,
+    pub then: Position<'a>,
     pub waiter: Option<ThreadId>,
 }
 
-struct Detour {
-    waiter: ThreadId,
-    back_at: Nanos,
-    /// The wait was an idle one, so the detour ends by itself if it leads on to a process.
-    optional: bool,
-}
-
-struct Walk<'a> {
-    timeline: &'a Timeline,
-    /// Those of the other threads, and those of PID 1.
-    gaps: [&'a [Gap]; 2],
+pub struct Walk<'a> {
+    pub timeline: &'a Timeline,
+    pub phase: Phase,
+    pub init: Option<ThreadId>,
+    pub time: Nanos,
+    pub here: Position<'a>,
+    pub detours: Vec<Detour<'a>>,
+    /// Jumps since the time last moved. Real threads make few, and a damaged trace could circle.
+    pub jumps: usize,
+    pub kills: Kills<'a>,
+    /// From then on PID 1 is a service manager.
+    pub managed_from: Nanos,
+    /// When each of init's children ended, in order.
+    pub exits: Vec<(Nanos, ThreadId)>,
+    /// The jobs that the path went through, latest first.
+    pub chain: Vec<JobId>,
     start: Nanos,
     traced_from: Nanos,
-    time: Nanos,
-    thread: ThreadId,
-    detours: Vec<Detour>,
+    /// Those of the other threads, and those of PID 1.
+    gaps: [&'a [Gap]; 2],
     /// For each thread, how many waits had begun when the walk was last there. Time only goes back, so this only falls.
     waits_begun: Vec<usize>,
-    /// Jumps since the time last moved. Real threads make few, and a damaged trace could circle.
-    jumps: usize,
-    stop_of: FxHashMap<ThreadId, &'a Stop>,
-    /// The processes that each thread had to kill, by time.
-    killed_by: FxHashMap<ThreadId, Vec<(Nanos, &'a Stop)>>,
-    take: &'a mut dyn FnMut(Segment),
+    /// The unit whose span was last looked up.
+    owner_name: Option<&'a Name>,
+    take: &'a mut dyn FnMut(Segment<'a>),
 }
 
-/// Gives `take` the segments from `start` to `end`, latest first. `thread` was at work at `end`, unless it was `stuck`.
-pub fn walk(
-    timeline: &Timeline,
+/// Gives `take` the segments from `start` to `end`, latest first, and returns the jobs among them.
+pub fn walk<'a>(
+    timeline: &'a Timeline,
     phase: Phase,
     (start, traced_from, end): (Nanos, Nanos, Nanos),
-    thread: ThreadId,
-    stuck: bool,
-    take: &mut dyn FnMut(Segment),
-) {
-    let stops = || timeline.stops.iter().filter(|_| phase == Phase::Shutdown);
-    let mut killed_by: FxHashMap<_, Vec<_>> = FxHashMap::default();
-    for stop in stops() {
-        if let Some(killed) = stop.killed.filter(|&killed| killed >= timeline.spans[stop.span].start + TIME_OUT_MIN) {
-            killed_by.entry(stop.sender).or_default().push((killed, stop));
-        }
-    }
-    killed_by.values_mut().for_each(|kills| kills.sort_by_key(|kill| kill.0));
-    let stop_of = stops().map(|stop| (stop.thread, stop)).collect();
+    (thread, at): (ThreadId, At<'a>),
+    take: &'a mut dyn FnMut(Segment<'a>),
+) -> Vec<JobId> {
+    let (threads, units) = (&timeline.threads, &timeline.jobs.units);
+    let commands = units.iter().flat_map(|unit| &unit.commands);
+    let mut exits: Vec<_> = commands.filter_map(|&id| Some((threads[id].exit?.time, id))).collect();
+    exits.sort_unstable();
+    let first_member = units.iter().filter_map(|unit| Some(threads[*unit.threads.first()?].born)).min();
     let mut walk = Walk {
         timeline,
-        gaps: [false, true].map(|of_init| timeline.wait_gaps(phase, of_init)),
+        phase,
+        init: threads.find(1, end),
+        time: end,
+        here: Position { at, thread, owner: None, keeps_owner: false, is_guess: false },
+        detours: Vec::new(),
+        jumps: 0,
+        kills: Kills::of(timeline, phase),
+        managed_from: timeline.jobs.beginnings.first().copied().into_iter().chain(first_member).min().unwrap_or(Nanos::MAX),
+        exits,
+        chain: Vec::new(),
         start,
         traced_from,
-        time: end,
-        thread,
-        detours: Vec::new(),
-        waits_begun: timeline.threads.all.iter().map(|thread| thread.waits.len()).collect(),
-        jumps: 0,
-        stop_of,
-        killed_by,
+        gaps: [false, true].map(|of_init| timeline.wait_gaps(phase, of_init)),
+        waits_begun: threads.all.iter().map(|thread| thread.waits.len()).collect(),
+        owner_name: None,
         take,
     };
-
-    if stuck {
-        // A wait is recorded only when it ends.
-        let last_seen = timeline.threads[thread].waits.iter().rfind(|wait| wait.end <= end).map_or(0, |wait| wait.end);
-        walk.emit(last_seen.max(walk.origin().0), Activity::Unrecorded);
-    }
+    walk.take_owner_of(thread);
     while walk.time > start {
         walk.step();
     }
+    walk.chain
 }
 
 impl<'a> Walk<'a> {
-    fn floor(&self) -> Nanos {
+    pub fn floor(&self) -> Nanos {
         self.detours.last().map_or(self.start, |detour| detour.back_at.max(self.start))
     }
 
+    pub fn role(&self) -> Option<Role> {
+        self.detours.last().map(|detour| detour.role)
+    }
+
+    fn waiter(&self) -> Option<ThreadId> {
+        self.detours.last().and_then(|detour| detour.waiter)
+    }
+
     /// Accounts for the time back to `start`.
-    fn emit(&mut self, start: Nanos, activity: Activity) {
-        let start = start.max(self.floor());
+    pub fn emit(&mut self, start: Nanos, activity: Activity<'a>) {
+        self.emit_for(Some(self.here.thread), start, activity);
+    }
+
+    pub fn emit_for(&mut self, thread: Option<ThreadId>, start: Nanos, activity: Activity<'a>) {
+        let (start, Position { owner, is_guess, .. }) = (start.max(self.floor()), self.here);
         if start < self.time {
-            let waiter = self.detours.last().map(|detour| detour.waiter);
-            (self.take)(Segment { start, end: self.time, thread: Some(self.thread), activity, waiter });
+            let segment = Segment { start, end: self.time, thread, activity, waiter: self.waiter(), owner, is_guess };
+            (self.take)(segment);
             (self.time, self.jumps) = (start, 0);
         }
     }
 
     fn give_up(&mut self) {
-        let (start, end) = (self.floor(), self.time);
-        (self.take)(Segment { start, end, thread: None, activity: Activity::Unrecorded, waiter: None });
-        (self.time, self.jumps) = (start, 0);
+        let segment = Segment::untraced(self.floor(), self.time, None);
+        (self.take)(segment);
+        (self.time, self.jumps) = (self.floor(), 0);
     }
 
-    fn jump(&mut self, to: ThreadId) {
-        (self.thread, self.jumps) = (to, self.jumps + 1);
-        if !self.timeline.threads[to].is_kernel && self.detours.last().is_some_and(|detour| detour.optional) {
-            self.detours.pop();
+    /// Begins a detour, which ends at `back_at` and leaves the walk at `then`.
+    pub fn detour(&mut self, role: Role, back_at: Nanos, then: Position<'a>) {
+        let waiter = if matches!(role, Role::Work(_) | Role::Init | Role::Stop) { self.waiter() } else { Some(then.thread) };
+        self.detours.push(Detour { role, back_at: back_at.max(self.floor()), then, waiter });
+        self.here.keeps_owner |= role != Role::Idle;
+    }
+
+    pub fn end_detour(&mut self) {
+        if let Some(detour) = self.detours.pop() {
+            self.here = detour.then;
         }
     }
 
-    /// When this thread was set going, by its fork or by a signal to stop, and by which thread.
-    fn origin(&self) -> (Nanos, Option<ThreadId>) {
-        let thread = &self.timeline.threads[self.thread];
-        let signalled =
-            self.stop_of.get(&self.thread).map(|stop| (self.timeline.spans[stop.span].start, Some(stop.sender)));
-        signalled.filter(|signal| signal.0 < self.time).unwrap_or((thread.born, thread.parent))
+    pub fn jump(&mut self, to: ThreadId) {
+        (self.here.thread, self.here.at, self.jumps) = (to, At::Thread, self.jumps + 1);
+        if !self.timeline.threads[to].is_kernel {
+            if self.role() == Some(Role::Idle) {
+                self.detours.pop();
+            }
+            self.take_owner_of(to);
+        }
     }
 
-    /// The latest time-out that this thread enforced or suffered, up to now.
-    fn time_out(&self) -> Option<(Nanos, &'a Stop)> {
-        let own = self.stop_of.get(&self.thread).and_then(|stop| Some((stop.killed?, stop.sender)));
-        let (sender, until) = match own {
-            Some((killed, sender)) if killed <= self.time => (sender, killed),
-            _ => (self.thread, self.time),
-        };
-        let kills = self.killed_by.get(&sender)?;
-        let kills = &kills[..kills.partition_point(|kill| kill.0 <= until + SAME_KILL)];
-        let latest = kills.last().filter(|kill| sender == self.thread || kill.0 + SAME_KILL >= until)?.0;
-        // Of those killed together, the eldest is the service, and the rest are its children.
-        let together = kills.iter().rev().take_while(|kill| kill.0 + SAME_KILL >= latest).take(64);
-        let &(_, stop) = together.min_by_key(|kill| {
-            (self.timeline.spans[kill.1.span].start / SAME_KILL, self.timeline.threads[kill.1.thread].born)
-        })?;
-        (self.timeline.spans[stop.span].start < self.time.min(latest)).then_some((latest, stop))
+    fn take_owner_of(&mut self, thread: ThreadId) {
+        let threads = &self.timeline.threads;
+        let unit = threads[threads[thread].leader].unit.as_ref();
+        if !self.here.keeps_owner && (self.here.owner.is_none() || unit != self.owner_name) {
+            self.here.owner = unit.and_then(|unit| self.timeline.unit_span(unit, self.phase, self.time));
+            self.owner_name = unit;
+        }
+    }
+
+    pub fn take_owner_of_job(&mut self, job: JobId) {
+        (self.here.owner, self.owner_name) = (self.timeline.jobs[job].span, Some(&self.timeline.jobs.unit_of(job).name));
     }
 
     fn topic_wait(&self) -> Option<TopicWait> {
-        let waits = self.timeline.topic_waits.get(&self.thread)?;
+        let waits = self.timeline.topic_waits.get(&self.here.thread)?;
         waits[..waits.partition_point(|wait| wait.released <= self.time)]
             .last()
             .copied()
-            .filter(|wait| wait.by != self.thread)
+            .filter(|wait| wait.by != self.here.thread)
     }
 
     fn step(&mut self) {
         if self.time <= self.floor() {
-            if let Some(detour) = self.detours.pop() {
-                self.thread = detour.waiter;
-            }
-            return;
+            return self.end_detour();
         }
         if self.jumps > 64 {
             return self.give_up();
         }
-
-        let ((born, creator), time_out, topic) = (self.origin(), self.time_out(), self.topic_wait());
-        if let Some((_, stop)) = time_out.filter(|time_out| time_out.0 >= self.time) {
-            self.thread = stop.thread;
-            self.emit(self.timeline.spans[stop.span].start, Activity::Outlived(stop.span));
-            return self.jump(stop.sender);
+        match self.here.at {
+            At::Thread => self.step_in_thread(),
+            At::Stuck => self.step_while_stuck(),
+            At::Job(job) => self.step_in_job(job),
+            At::Queueing(work) => self.follow_asker(work),
         }
+    }
+
+    /// A wait is recorded only when it ends.
+    fn step_while_stuck(&mut self) {
+        let (Timeline { threads, sleepers, .. }, thread) = (self.timeline, self.here.thread);
+        let origin = self.kills.origin(thread, self.time).0;
+        match sleepers.at(threads, thread, self.time) {
+            Some(asleep) => self.emit(asleep.since.max(origin), Activity::Blocked),
+            // It is running, or its wait is too young to matter.
+            None if sleepers.were_sought() && !self.timeline.identity.recovered && !threads[thread].is_kernel => {}
+            None => {
+                let last_seen = threads[thread].waits.iter().rfind(|wait| wait.end <= self.time).map_or(0, |wait| wait.end);
+                self.emit(last_seen.max(origin), Activity::Unrecorded);
+            }
+        }
+        self.here.at = At::Thread;
+    }
+
+    fn step_in_thread(&mut self) {
+        let (timeline, thread) = (self.timeline, self.here.thread);
+        let time_out = self.kills.time_out(thread, self.time).filter(|_| self.role() != Some(Role::Init) || Some(thread) != self.init);
+        if let Some((_, stop)) = time_out.filter(|time_out| time_out.0 >= self.time) {
+            self.here.thread = stop.thread;
+            self.take_owner_of(stop.thread);
+            self.emit(timeline.spans[stop.span].start, Activity::Outlived(stop.span));
+            return self.go_to_starter(stop.sender);
+        }
+        let topic = self.topic_wait();
         if let Some(topic) = topic.filter(|topic| topic.released == self.time) {
-            self.detours.push(Detour { waiter: self.thread, back_at: topic.start.max(self.floor()), optional: false });
+            self.detour(Role::Lent, topic.start, self.here);
             return self.jump(topic.by);
         }
+        let (born, starter) = self.kills.origin(thread, self.time);
         if born >= self.time {
-            return match creator {
-                Some(creator) => self.jump(creator),
+            return match starter {
+                Some(starter) => self.go_to_starter(starter),
                 None => self.give_up(),
             };
         }
+        let own_boundary = match (timeline.threads[thread].is_kernel, Some(thread) == self.init) {
+            (true, _) => Some(self.enter_work()),
+            (_, true) => self.leave_init(),
+            _ => Some(0),
+        };
+        let Some(own_boundary) = own_boundary else {
+            return;
+        };
 
-        let boundary = born.max(time_out.map_or(0, |time_out| time_out.0)).max(topic.map_or(0, |topic| topic.released));
-        self.follow_thread(boundary);
-        let signalled_now =
-            self.stop_of.get(&self.thread).filter(|stop| self.timeline.spans[stop.span].start == self.time);
-        if let Some(stop) = signalled_now.filter(|_| self.time > self.floor()) {
-            self.jump(stop.sender);
+        let boundaries = [born, own_boundary, time_out.map_or(0, |kill| kill.0), topic.map_or(0, |topic| topic.released)];
+        self.follow_thread(boundaries.into_iter().fold(0, Nanos::max));
+        if let Some(sender) = self.kills.signaller(self.here.thread, self.time).filter(|_| self.time > self.floor()) {
+            self.go_to_starter(sender);
         }
     }
 
     /// Accounts for this thread's latest run or wait, but not for the time before `boundary`.
     fn follow_thread(&mut self, boundary: Nanos) {
-        let waits = &self.timeline.threads[self.thread].waits;
-        let begun = &mut self.waits_begun[self.thread];
+        let waits = &self.timeline.threads[self.here.thread].waits;
+        let begun = &mut self.waits_begun[self.here.thread];
         *begun = waits[..*begun].iter().rposition(|wait| wait.start < self.time).map_or(0, |last| last + 1);
         let latest = waits[..*begun].last().copied();
         match latest {
@@ -227,7 +342,7 @@ impl<'a> Walk<'a> {
     }
 
     /// The latest part of `stretch` in which a wait of `thread` may be missing, and the gap that it is in.
-    fn doubt(&self, thread: ThreadId, stretch: Range<Nanos>) -> Option<(Range<Nanos>, Gap)> {
+    pub fn doubt(&self, thread: ThreadId, stretch: Range<Nanos>) -> Option<(Range<Nanos>, Gap)> {
         let gaps = self.gaps[usize::from(self.timeline.threads[thread].tid == 1)].iter();
         gaps.filter_map(|&gap| Some((gap.within(&stretch)?, gap))).max_by_key(|(part, _)| (part.end, !part.start))
     }
@@ -239,56 +354,13 @@ impl<'a> Walk<'a> {
             return self.emit(since, Activity::Unrecorded);
         }
         let since = since.max(self.traced_from);
-        match self.doubt(self.thread, since..self.time) {
+        match self.doubt(self.here.thread, since..self.time) {
             Some((part, gap)) if part.end == self.time => {
                 self.emit(part.start, if gap.is_thinned { Activity::Lost } else { Activity::Unrecorded })
             }
             // Without its fork, it may not even have existed yet.
-            _ if threads.incomplete && !threads.is_known(self.thread) => self.emit(since, Activity::Lost),
+            _ if threads.incomplete && !threads.is_known(self.here.thread) => self.emit(since, Activity::Lost),
             doubt => self.emit(doubt.map_or(since, |(part, _)| part.end), Activity::Ran),
-        }
-    }
-
-    /// Whether following `waker` past the start of `wait` could lead away from the path for good.
-    fn may_stray(&self, waker: ThreadId, wait: Wait) -> bool {
-        let threads = &self.timeline.threads;
-        let is_thinned = self.doubt(waker, threads[waker].born..wait.woken).is_some_and(|(_, gap)| gap.is_thinned);
-        // What this process started or signalled, and then saw end, leads back to it.
-        let is_its_job = || {
-            let process = threads[waker].leader;
-            let stop = self.stop_of.get(&process);
-            let starter = stop.map(|stop| stop.sender).or(threads[process].parent);
-            let end =
-                threads[process].exit.map(|exit| exit.time).or(stop.map(|stop| self.timeline.spans[stop.span].end));
-            starter.is_some_and(|starter| threads[starter].leader == threads[self.thread].leader)
-                && end.is_some_and(|end| end <= wait.end)
-        };
-        !threads.is_known(waker) || (is_thinned && !is_its_job())
-    }
-
-    fn follow_wait(&mut self, wait: Wait, boundary: Nanos) {
-        let threads = &self.timeline.threads;
-        match wait.cause.waker() {
-            // Starting a child is the parent's own work, whatever the child goes on to do.
-            Some(child)
-                if wait.uninterruptible
-                    && threads[child].parent == Some(self.thread)
-                    && threads[child].first_exec.is_some_and(|exec| exec >= wait.woken) =>
-            {
-                self.emit(wait.start.max(boundary), Activity::Spawning);
-            }
-            Some(waker) if wait.woken == self.time && waker != self.thread && self.jumps < 8 => {
-                let optional = !wait.uninterruptible && !self.may_stray(waker, wait);
-                if !optional || (threads[waker].is_kernel && !threads[self.thread].is_kernel) {
-                    self.detours.push(Detour {
-                        waiter: self.thread,
-                        back_at: wait.start.max(boundary).max(self.floor()),
-                        optional,
-                    });
-                }
-                self.jump(waker);
-            }
-            _ => self.emit(wait.start.max(boundary), Activity::Waited(wait.cause)),
         }
     }
 }

@@ -16,6 +16,8 @@ pub enum Caveat {
         loaded: Nanos,
         logged: bool,
     },
+    /// The phase has systemd's units and not its jobs, so its path crosses systemd by wake-ups.
+    NoJobs(Phase),
 }
 
 fn recorded(caveat: Caveat) -> Finding<Caveat> {
@@ -33,6 +35,14 @@ pub fn early_boot(timeline: &Timeline) -> Option<Finding<Caveat>> {
     let is_seen = timeline.spans.iter().any(|span| span.kind == Kind::Initcall && span.end <= loaded);
     let logged = timeline.identity.command_line.as_ref().is_some_and(|line| CommandLine(line).logs_initcalls());
     (!is_seen).then(|| recorded(Caveat::EarlyBootUnseen { loaded, logged }))
+}
+
+pub fn no_jobs(timeline: &Timeline) -> impl Iterator<Item = Finding<Caveat>> {
+    let lacks_them = |&phase: &Phase| {
+        let is_traced = timeline.window(phase).is_ok_and(|window| window.traced_from.is_some());
+        is_traced && !timeline.jobs.has_any_in(phase) && timeline.spans_in(phase).any(|(_, span)| span.kind == Kind::Unit)
+    };
+    [Phase::Boot, Phase::Shutdown].into_iter().filter(lacks_them).map(Caveat::NoJobs).map(recorded)
 }
 
 #[cfg(test)]

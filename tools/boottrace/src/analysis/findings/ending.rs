@@ -4,7 +4,7 @@ use super::finding::{Certainty, Evidence, Finding};
 use super::stuck::{self, Stuck};
 use crate::timeline::Timeline;
 use crate::trace::record::{Action, Stage};
-use crate::trace::{MILLISECOND, Nanos};
+use crate::trace::{MILLISECOND, Nanos, Phase};
 
 #[derive(Clone, PartialEq, Debug)]
 pub enum How {
@@ -25,6 +25,8 @@ pub enum How {
     ShutdownBegan(Nanos),
     /// The trace was saved this long into a boot that had not finished, and never again.
     BootUnfinished(Nanos),
+    /// The boot fell into emergency mode this long in, and never left it.
+    EmergencyMode(Nanos),
     Unrecorded,
 }
 
@@ -65,12 +67,26 @@ pub fn find(timeline: &Timeline) -> Finding<Ending> {
         _ if matches!(when, When::IntoBoot(_)) => (How::BootUnfinished(timeline.now), Certainty::Unknown),
         _ => (length.map_or(How::Unrecorded, How::ShutdownBegan), Certainty::Unknown),
     };
+    let is_orderly = matches!(how, How::Clean { .. } | How::ShutdownBegan(_) | How::BootUnfinished(_) | How::Unrecorded);
+    let (how, certainty) = match timeline.boot.filter(|_| stayed_in_emergency(timeline)) {
+        Some(boot) if is_orderly || matches!(how, How::Reset(When::Running(_))) => {
+            (How::EmergencyMode(boot.length()), Certainty::Recorded)
+        }
+        _ => (how, certainty),
+    };
     let in_progress = match how {
-        How::Clean { .. } | How::ShutdownBegan(_) | How::Unrecorded => Vec::new(),
+        How::Clean { .. } | How::EmergencyMode(_) | How::Unrecorded => Vec::new(),
+        How::ShutdownBegan(_) => stuck::outstanding(timeline, Phase::Shutdown),
         _ => stuck::in_progress(timeline),
     };
     let evidence = last.map_or(Evidence::SilenceFrom(timeline.now), |last| Evidence::Marker(last.0));
     Finding::new(Ending { how, in_progress }, certainty, [evidence])
+}
+
+/// Someone may have mended the fault and let the boot go on, which systemd's unit then marks.
+fn stayed_in_emergency(timeline: &Timeline) -> bool {
+    let went_on = || timeline.markers.iter().any(|marker| marker.phase == Phase::Run && marker.process == "systemd");
+    timeline.is_in_emergency() && !went_on()
 }
 
 #[cfg(test)]

@@ -3,6 +3,7 @@
 pub mod caveats;
 pub mod ending;
 mod finding;
+pub mod job_stalls;
 pub mod problems;
 pub mod stuck;
 

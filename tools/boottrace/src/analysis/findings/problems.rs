@@ -3,7 +3,7 @@
 use super::finding::{Certainty, Evidence, Finding};
 use crate::analysis::blame::Row;
 use crate::timeline::Timeline;
-use crate::timeline::span::EPROBE_DEFER;
+use crate::timeline::span::{Detail, EPROBE_DEFER};
 use crate::trace::Kind;
 use rustc_hash::FxHashMap;
 
@@ -16,6 +16,8 @@ pub enum Trouble {
     ProbeFailed,
     FirmwareMissing,
     RemountFailed,
+    /// It failed, timed out, or could not start because another did.
+    UnitFailed,
 }
 
 pub struct Problem {
@@ -26,6 +28,7 @@ pub struct Problem {
 pub fn trouble(timeline: &Timeline, row: &Row) -> Option<Trouble> {
     match (row.kind, timeline.spans[row.span?].result) {
         (Kind::Deferred, _) => Some(Trouble::ProbeDeferred),
+        (Kind::Unit, _) => matches!(row.detail.as_deref(), Some(Detail::Troubled(_))).then_some(Trouble::UnitFailed),
         // A driver answers ENODEV or ENXIO for a device that is not its own.
         (_, 0) | (Kind::Probe, EPROBE_DEFER | ENODEV | ENXIO) => None,
         (Kind::Probe, _) => Some(Trouble::ProbeFailed),

@@ -1,8 +1,11 @@
 //! What took too long to end, or never did.
 
 use super::finding::{Certainty, Evidence, Finding};
+use crate::analysis::holders;
+use crate::timeline::jobs::JobId;
+use crate::timeline::sleepers::Blockage;
 use crate::timeline::span::End;
-use crate::timeline::threads::Name;
+use crate::timeline::threads::{Name, ThreadId};
 use crate::timeline::{Stall, Timeline};
 use crate::trace::{Kind, Nanos, Phase, SECOND};
 use rustc_hash::FxHashMap;
@@ -13,6 +16,63 @@ pub struct Stuck {
     pub unit: Option<Name>,
     /// How long it had lasted when it was last seen.
     pub length: Nanos,
+    /// Of a job: the process that it is waiting for.
+    pub holder: Option<Holder>,
+    /// Of a device's job.
+    pub device: Option<Name>,
+}
+
+pub struct Holder {
+    pub program: Name,
+    pub pid: u32,
+    /// What it is waiting for and since when, unless it is running or that is not known.
+    pub blocked: Option<(Blockage, Nanos)>,
+}
+
+impl Stuck {
+    fn new(name: Name, kind: Kind, unit: Option<Name>, length: Nanos) -> Self {
+        Self { name, kind, unit, length, holder: None, device: None }
+    }
+}
+
+fn holder(timeline: &Timeline, thread: ThreadId, time: Nanos) -> Holder {
+    let threads = &timeline.threads;
+    let blocked = timeline.sleepers.at(threads, thread, time).map(|asleep| (asleep.blockage.clone(), asleep.since));
+    Holder { program: threads.title(thread, time), pid: threads[threads[thread].leader].tid, blocked }
+}
+
+/// What a phase that has not ended is waiting for: systemd's jobs, or what another init has in the foreground.
+pub fn outstanding(timeline: &Timeline, phase: Phase) -> Vec<Finding<Stuck>> {
+    let (jobs, end) = (&timeline.jobs, timeline.phase_end(phase));
+    let of_job = |job: JobId| {
+        let (unit, length) = (jobs.unit_of(job), end.saturating_sub(jobs[job].start));
+        let stall = timeline.stalls.iter().rfind(|stall| stall.kind == Kind::Unit && stall.name == unit.name);
+        let stuck = Stuck {
+            holder: holders::of_job(timeline, job, end).map(|thread| holder(timeline, thread, end)),
+            device: unit.device_path(),
+            ..Stuck::new(unit.name.clone(), Kind::Unit, Some(unit.name.clone()), length)
+        };
+        let evidence = jobs[job].span.map(Evidence::Span).into_iter();
+        Finding::new(stuck, Certainty::Recorded, evidence.chain(stall.map(|stall| Evidence::Stack(stall.stack.clone()))))
+    };
+    let of_process = |thread: ThreadId| {
+        let (holder, length) = (holder(timeline, thread, end), end.saturating_sub(timeline.threads[thread].born));
+        let parent = timeline.threads.ancestors(thread).next().filter(|&parent| timeline.threads[parent].tid != 1);
+        let name = parent.map_or(holder.program.clone(), |parent| timeline.threads.program(parent, end));
+        Finding::new(Stuck { holder: Some(holder), ..Stuck::new(name, Kind::Process, None, length) }, Certainty::Inferred, [])
+    };
+    // Reserved memory has a job's stall even if no save has the job.
+    let of_stall = |stall: &Stall| {
+        let thread = timeline.threads.find(stall.tid, stall.time);
+        let is_open = thread.is_none_or(|thread| timeline.threads.is_alive(thread, end));
+        let holder = thread.filter(|_| stall.tid != 1).map(|thread| holder(timeline, thread, end));
+        let stuck = Stuck { holder, length: stall.age + end.saturating_sub(stall.time), ..stuck_in(stall) };
+        is_open.then(|| Finding::new(stuck, Certainty::Inferred, [Evidence::Stack(stall.stack.clone())]))
+    };
+    let is_unlisted = timeline.window(phase).is_ok_and(|window| !window.complete) && !jobs.has_any_in(phase);
+    let stalls = timeline.stalls.iter().filter(|stall| is_unlisted && (stall.kind, stall.phase) == (Kind::Unit, phase));
+    let listed = holders::jobs(timeline, phase).into_iter().map(of_job);
+    listed.chain(stalls.filter_map(of_stall)).chain(holders::in_foreground(timeline, phase).map(of_process)).collect()
 }
 
 /// Something that the module reported as overdue, at `time`.
@@ -24,7 +84,7 @@ pub struct Stalled {
 }
 
 fn stuck_in(stall: &Stall) -> Stuck {
-    Stuck { name: stall.name.clone(), kind: stall.kind, unit: stall.unit.clone(), length: stall.age }
+    Stuck::new(stall.name.clone(), stall.kind, stall.unit.clone(), stall.age)
 }
 
 pub fn stalls(timeline: &Timeline) -> Vec<Finding<Stalled>> {
@@ -49,7 +109,7 @@ pub fn in_progress(timeline: &Timeline) -> Vec<Finding<Stuck>> {
         let tid = span.thread.map(|thread| timeline.threads[thread].tid);
         let stall = tid.and_then(|tid| latest_stalls.get(&(tid, span.kind))).filter(|stall| stall.time >= span.start);
         let rank = (stall.is_none(), !span.kind.is_operation() || span.kind == Kind::Stage, span.start);
-        let stuck = Stuck { name: span.name.clone(), kind: span.kind, unit: span.unit.clone(), length: span.length() };
+        let stuck = Stuck::new(span.name.clone(), span.kind, span.unit.clone(), span.length());
         let certainty = if stall.is_some() { Certainty::Recorded } else { Certainty::Inferred };
         let evidence =
             id.map(Evidence::Span).into_iter().chain(stall.map(|stall| Evidence::Stack(stall.stack.clone())));
@@ -62,7 +122,16 @@ pub fn in_progress(timeline: &Timeline) -> Vec<Finding<Stuck>> {
         timeline.stalls.last().filter(|stall| timeline.identity.source.is_some() && stall.time == timeline.now);
     let last_words = last_words
         .map(|stall| Finding::new(stuck_in(stall), Certainty::Recorded, [Evidence::Stack(stall.stack.clone())]));
-    last_words.into_iter().chain(ranked.into_iter().map(|found| found.1)).collect()
+    // A kernel operation that stalled is the deeper cause of any job that waits for it.
+    let (stalled, open): (Vec<_>, Vec<_>) = ranked.into_iter().partition(|found| !found.0.0 && !found.0.1);
+    let (stalled, open) = (stalled.into_iter().map(|found| found.1), open.into_iter().map(|found| found.1));
+    let awaited = outstanding(timeline, last_phase);
+    let is_told = |found: &Finding<Stuck>| {
+        let unit = found.what.unit.as_ref().filter(|_| found.what.kind == Kind::Process);
+        unit.is_some() && awaited.iter().any(|job| job.what.unit.as_ref() == unit)
+    };
+    let open: Vec<_> = open.filter(|found| !is_told(found)).collect();
+    last_words.into_iter().chain(stalled).chain(awaited).chain(open).collect()
 }
 
 #[cfg(test)]

@@ -276,7 +276,10 @@ fn tone(step: &Step) -> Tone {
 
 fn longest_steps(path: &CriticalPath) -> Vec<Highlight> {
     let highlight = |row: &Step| {
-        let is_alike = |step: &Step| (&step.subject, &step.state, &step.unit) == (&row.subject, &row.state, &row.unit);
+        let is_alike = |step: &Step| {
+            let is_on_cpu = row.queued.is_some() && matches!(step.state, State::Ran | State::Queued);
+            (&step.subject, &step.unit) == (&row.subject, &row.unit) && (step.state == row.state || is_on_cpu)
+        };
         let last = path.steps.iter().rfind(is_alike).unwrap_or_else(|| row.clone());
         Highlight {
             time: duration(row.length),

@@ -1,0 +1,28 @@
+//! `report-stalls`, which a timer runs while a boot drags on.
+
+use crate::analysis::findings::job_stalls::{self, Verdict};
+use crate::system::systemd::stalls;
+use crate::system::{live, module};
+use crate::timeline::Timeline;
+use crate::trace::Phase;
+use anyhow::Result;
+
+pub fn run() -> Result<()> {
+    let Some(timeout) = stalls::timeout().filter(|_| module::phase() == Some(Phase::Boot)) else {
+        return Ok(());
+    };
+    let overdue = stalls::overdue(timeout).unwrap_or_default();
+    if overdue.is_empty() {
+        return Ok(());
+    }
+    let (timeline, prompters) = (Timeline::consuming(live::trace()?)?, stalls::prompters());
+    for unit in overdue {
+        match job_stalls::verdict(&timeline, &unit, timeout, &prompters) {
+            Verdict::Stalled { tid, age } => stalls::report(&unit, tid, age)?,
+            Verdict::Excused => {}
+            Verdict::TooEarly => continue,
+        }
+        stalls::settle(&unit)?;
+    }
+    Ok(())
+}

@@ -1,0 +1,224 @@
+//! Makes jobs of systemd's facts: the starts and ends in the journal, its units' own times, and its list of jobs.
+
+use super::jobs::{Action, Job, Jobs, UnitId};
+use super::span::Outcome;
+use super::model::Timeline;
+use super::threads::Threads;
+use crate::trace::record::{Activation, JobPending};
+use crate::trace::{Event, Nanos, Phase, Record, SECOND, Trace};
+use rustc_hash::FxHashMap;
+
+/// systemd logs a change within so long of making it.
+const LOGGED_WITHIN: Nanos = SECOND;
+
+/// A job, as far as it is known yet.
+#[derive(Clone, Copy)]
+struct Draft {
+    action: Action,
+    phase: Phase,
+    start: Option<Nanos>,
+    end: Option<(Nanos, Outcome)>,
+}
+
+impl Draft {
+    fn first_sign(&self) -> Nanos {
+        self.start.or(self.end.map(|end| end.0)).unwrap_or(Nanos::MAX)
+    }
+}
+
+#[derive(Default)]
+struct Facts<'a> {
+    /// For each unit, in time order.
+    drafts: FxHashMap<UnitId, Vec<Draft>>,
+    activations: Vec<(UnitId, Event<'a>, Activation<'a>)>,
+    /// When systemd last listed its jobs, and those in every list.
+    listed: Option<Nanos>,
+    pending: Vec<(UnitId, Event<'a>, JobPending<'a>)>,
+}
+
+fn action(word: &str) -> Action {
+    match word {
+        // The second half of a restart is logged as a start.
+        "stop" | "restart" => Action::Stop,
+        "reload" => Action::Reload,
+        _ => Action::Start,
+    }
+}
+
+fn outcome(result: &str) -> Outcome {
+    match result {
+        "done" | "active" => Outcome::Done,
+        "skipped" => Outcome::Skipped,
+        "timeout" => Outcome::TimedOut,
+        "dependency" => Outcome::Dependency,
+        "failed" | "assert" => Outcome::Failed,
+        _ => Outcome::Unknown,
+    }
+}
+
+impl<'a> Facts<'a> {
+    fn read(&mut self, event: Event<'a>, jobs: &mut Jobs, threads: &Threads) {
+        let (record, Event { time, phase, .. }) = (event.record(), event);
+        match (record.unit().map(|unit| jobs.unit_id(unit)), record) {
+            (Some(unit), Record::JobStart(job)) => {
+                let since = jobs.beginning_at(time);
+                self.open(unit, action(&job.action), phase, since).start.get_or_insert(time);
+            }
+            (Some(unit), Record::JobEnd(job)) => {
+                self.open(unit, action(&job.action), phase, 0).end = Some((time, outcome(&job.result)));
+            }
+            (Some(unit), Record::Activation(activation)) => self.activations.push((unit, event, activation)),
+            (Some(unit), Record::JobPending(pending)) => self.pending.push((unit, event, pending)),
+            (Some(unit), Record::UnitFailed(failed)) => jobs.units[unit].failures.push((time, threads.name(&failed.result))),
+            (Some(unit), Record::UnitRestart(_)) => jobs.units[unit].restarts.push(time),
+            (Some(unit), Record::Order(order)) => {
+                jobs.units[unit].has_order = true;
+                for (list, is_earlier) in [(&order.after, true), (&order.before, false)] {
+                    for other in list.split_ascii_whitespace() {
+                        let other = jobs.unit_id(other);
+                        let (earlier, later) = if is_earlier { (other, unit) } else { (unit, other) };
+                        jobs.units[later].after.push(earlier);
+                        jobs.units[earlier].before.push(later);
+                    }
+                }
+            }
+            (_, Record::JobsListed(_)) => self.listed = Some(time),
+            (_, Record::UnitsLoaded(_)) => jobs.beginnings.push(time),
+            _ => {}
+        }
+    }
+
+    /// The unit's job of that sort which is in progress and no older than `since`, or else a new one.
+    fn open(&mut self, unit: UnitId, action: Action, phase: Phase, since: Nanos) -> &mut Draft {
+        let drafts = self.drafts.entry(unit).or_default();
+        let goes_on = |last: &Draft| {
+            last.end.is_none() && (last.action, last.phase) == (action, phase) && last.first_sign() >= since
+        };
+        if !drafts.last().is_some_and(goes_on) {
+            drafts.push(Draft { action, phase, start: None, end: None });
+        }
+        let last = drafts.len() - 1;
+        &mut drafts[last]
+    }
+
+    /// An activation has exact times for a job that the journal may have too.
+    fn add_activations(&mut self) {
+        for (unit, Event { time, phase, .. }, activation) in std::mem::take(&mut self.activations) {
+            let end = (activation.state != "activating").then_some(time + activation.ns);
+            let drafts = self.drafts.entry(unit).or_default();
+            let later = drafts.partition_point(|draft| draft.first_sign() < time);
+            // A job may have begun long before its unit stirs, as a device's does.
+            let around = later.checked_sub(1).filter(|&index| drafts[index].end.is_some_and(|end| end.0 >= time));
+            let is_logged = |&index: &usize| {
+                drafts.get(index).is_some_and(|draft| {
+                    draft.action == Action::Start && end.is_none_or(|end| draft.first_sign() <= end + LOGGED_WITHIN)
+                })
+            };
+            let index = around.into_iter().chain([later]).find(is_logged).unwrap_or_else(|| {
+                drafts.insert(later, Draft { action: Action::Start, phase, start: None, end: None });
+                later
+            });
+            let draft = &mut drafts[index];
+            let logged = draft.end.map(|end| end.1).filter(|_| activation.state != "skipped");
+            let ended = end.map(|end| (end, logged.unwrap_or(outcome(&activation.state))));
+            (draft.start, draft.end) = (Some(time), ended.or(draft.end));
+        }
+    }
+
+    /// Marks the jobs in systemd's last list that have not ended since.
+    fn add_pending(&mut self, now: Nanos) {
+        for (unit, Event { time, phase, .. }, pending) in std::mem::take(&mut self.pending) {
+            let has_ended = |draft: &Draft| draft.end.is_some_and(|end| end.0 >= time);
+            if Some(time) == self.listed && !self.drafts.get(&unit).and_then(|own| own.last()).is_some_and(has_ended) {
+                let draft = self.open(unit, action(&pending.action), phase, 0);
+                let has_begun = pending.running || draft.start.is_some_and(|start| start > time);
+                draft.end = Some((now, if has_begun { Outcome::Running } else { Outcome::Waiting }));
+            }
+        }
+    }
+}
+
+impl Timeline {
+    pub(super) fn add_jobs(&mut self, trace: &Trace) {
+        let mut facts = Facts::default();
+        for event in trace.events().filter(|event| event.kind.is_from_systemd() && event.phase != Phase::Run) {
+            facts.read(event, &mut self.jobs, &self.threads);
+        }
+        facts.add_activations();
+        facts.add_pending(self.now);
+        self.add_members();
+
+        let mut drafts: Vec<_> = facts.drafts.into_iter().collect();
+        drafts.sort_by_key(|own| own.0);
+        for (unit, drafts) in drafts {
+            let mut since = 0;
+            for (index, &draft) in drafts.iter().enumerate() {
+                let next = drafts.get(index + 1).map(Draft::first_sign);
+                let job = self.finished(unit, draft, since, next, facts.listed);
+                since = job.end;
+                self.jobs.all.push(job);
+            }
+        }
+        // Of two that end together, the one that took time held up the other.
+        self.jobs.all.sort_by_key(|job| (job.end, job.start));
+        let Jobs { all, units, .. } = &mut self.jobs;
+        all.iter().enumerate().for_each(|(id, job)| units[job.unit].jobs.push(id));
+        for list in units.iter_mut().flat_map(|unit| [&mut unit.after, &mut unit.before]) {
+            list.sort_unstable();
+            list.dedup();
+        }
+    }
+
+    fn add_members(&mut self) {
+        for (id, thread) in self.threads.all.iter().enumerate() {
+            if let Some(unit) = &self.threads[thread.leader].unit {
+                let unit = self.jobs.unit_id(unit);
+                let unit = &mut self.jobs.units[unit];
+                unit.threads.push(id);
+                unit.commands.extend((thread.leader == id && self.threads.is_child_of_init(id)).then_some(id));
+            }
+        }
+        for list in self.jobs.units.iter_mut().flat_map(|unit| [&mut unit.threads, &mut unit.commands]) {
+            list.sort_by_key(|&id| self.threads[id].born);
+        }
+    }
+
+    /// Fills in what the facts left open. The unit's jobs around it end at `since` and begin at `next`.
+    fn finished(&self, unit: UnitId, draft: Draft, since: Nanos, next: Option<Nanos>, listed: Option<Nanos>) -> Job {
+        let (Draft { action, phase, .. }, own) = (draft, &self.jobs.units[unit]);
+        let began = draft.first_sign().min(self.now);
+        let since = since.max(self.jobs.beginning_at(began));
+        let (end, mut outcome) = draft.end.unwrap_or_else(|| {
+            let replaced = self.jobs.beginnings.iter().copied().find(|&beginning| beginning > began);
+            let is_over = self.window(phase).is_ok_and(|window| window.complete && phase == Phase::Shutdown);
+            let is_unlisted = listed.is_some_and(|listed| listed > began) || is_over;
+            match next.into_iter().chain(replaced).min() {
+                Some(next) => (next, Outcome::Unknown),
+                None if is_unlisted => (began, Outcome::Unknown),
+                None => (self.now, Outcome::Running),
+            }
+        });
+        let start = draft.start.unwrap_or_else(|| match (action, outcome) {
+            (Action::Start, Outcome::TimedOut | Outcome::Running) if own.is_device() && since > 0 => since,
+            (Action::Start, Outcome::Done | Outcome::Failed | Outcome::Running) => {
+                // Its start came before journald's.
+                let first = own.commands.get(own.commands.partition_point(|&id| self.threads[id].born < since));
+                first.map_or(end, |&id| self.threads[id].born)
+            }
+            _ => end,
+        });
+        let (start, end) = (start.min(end), end.max(since.min(self.now)));
+
+        let failures = &own.failures[own.failures.partition_point(|failure| failure.0 < start)..];
+        let last_failure = failures[..failures.partition_point(|failure| failure.0 <= end)].last();
+        if let Some((_, how)) = last_failure.filter(|_| action == Action::Stop || outcome != Outcome::Done) {
+            outcome = match (outcome, &**how) {
+                (Outcome::Running | Outcome::Waiting | Outcome::Dependency, _) => outcome,
+                (_, "timeout") => Outcome::TimedOut,
+                _ => Outcome::Failed,
+            };
+        }
+        let is_late = start > self.phase_end(phase) && outcome != Outcome::Waiting;
+        Job { unit, action, phase: if is_late { Phase::Run } else { phase }, start, end, outcome, span: None }
+    }
+}
