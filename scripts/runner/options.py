@@ -33,6 +33,8 @@ class Options:
     module: list[Path]
     boots: int
     reset_after: float | None
+    prompt: str | None
+    answer_after: float
     console: Path | None
     out: Path | None
 
@@ -116,6 +118,8 @@ def parse() -> Options:
         help="allow N boots with RAM and disk kept; SCRIPT runs in each, with $BOOT from 1")
     add("--reset-after", metavar="SECONDS", type=float,
         help="press the reset button that long after SCRIPT ends, if the guest is still up")
+    add("--prompt", metavar="TEXT", help="press Enter on the console, once in each boot, after TEXT has appeared there")
+    add("--answer-after", metavar="SECONDS", type=float, default=0, help="how long after; default: at once")
     add("--console", metavar="FILE", type=Path, help="save the serial console")
     add("--out", metavar="DIR", type=Path, help="bring back what SCRIPT leaves in $OUT")
     options = Options(**vars(parser.parse_args()))

@@ -44,7 +44,7 @@ def arguments(options: Options, image: Image, work: Path) -> list[str]:
     if options.kernel == "debug":
         # Otherwise the allocator's caches keep old pointers, which hide leaks from kmemleak.
         command_line += ["slab_debug=Z", "hash_pointers=always"]
-    console = "file,path=/dev/null" if options.script is not None else "stdio,signal=off"
+    console = f"file,path=/dev/null,input-path={work}/keys" if options.script is not None else "stdio,signal=off"
     initramfs, drives = image.initramfs, []
     if image.disk:
         drives += ["-drive", f"file={image.disk},format=raw,if=virtio,snapshot=on"]
@@ -97,6 +97,8 @@ class Qemu:
         self.monitor = Channel(work / "monitor")
         for name in ("console", "output", "archive"):
             (work / name).touch()
+        os.mkfifo(work / "keys")
+        self.keys = (work / "keys").open("r+b", buffering=0)
         self.console = (work / "console").open("rb")
         self.output = (work / "output").open("rb")
         self.archive = (work / "archive").open("rb")

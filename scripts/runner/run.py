@@ -32,6 +32,7 @@ class Boot:
     output_ended: bool = False
     status: int | None = None
     script_ended: float = math.inf
+    prompted: float | None = None
 
 
 class Run:
@@ -60,6 +61,7 @@ class Run:
         while time.monotonic() < deadline:
             events = self.qemu.events()
             self.read_ports()
+            self.answer_prompt()
             if not self.talk() or not self.handle_endings(events):
                 return
         if self.options.expect != "hang" or not self.boots[0].started:
@@ -78,6 +80,14 @@ class Run:
         self.held_output = output[len(output) - held:]
         sys.stdout.buffer.write(output[:len(output) - held])
         sys.stdout.buffer.flush()
+
+    def answer_prompt(self) -> None:
+        boot, prompt = self.boot, self.options.prompt
+        if boot.prompted is None and prompt and prompt.encode() in boot.console:
+            boot.prompted = time.monotonic()
+        if boot.prompted is not None and time.monotonic() > boot.prompted + self.options.answer_after:
+            self.qemu.keys.write(b"\n")
+            boot.prompted = math.inf
 
     def send_script(self) -> None:
         script = self.options.script

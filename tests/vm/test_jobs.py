@@ -52,10 +52,11 @@ def test_time_outs_and_restarts_are_named_in_the_boot_and_in_the_shutdown(vm, tm
         step = named(rows["critical_path"][:3], name, unit=unit, state="waited", guess=False)[0]
         assert 1000 * seconds - 50 <= step["ms"] <= 1000 * seconds + 300 * timers, step
         assert re.search("timed out|restart|killed", step["on"]), step
-    assert {row["name"].split(".")[0]: row["detail"].split(",")[0] for row in boot["problems"] + shutdown["problems"]} == {
-        r"dev-disk-by\x2dlabel-lost": "timed out", "flaky": "failed 3 times (exit-code)", "mute": "timed out",
-        "crash": "failed (exit-code)", "lingers": "timed out", "deaf": "timed out"} | {
-        r"dev-disk-by\x2dlabel-lost": named(boot["problems"], "lost.device")[0]["detail"]}
+    problems = {row["name"].split("x2d")[-1]: row["detail"] for row in boot["problems"] + shutdown["problems"]}
+    assert re.fullmatch(r"failed 3 times \(exit-code\), with 2.\d+ s before each restart", problems.pop("flaky.service"))
+    assert problems == {
+        "crash.service": "failed (exit-code)", "label-lost.swap": "not started, as a unit that it needs failed",
+        **dict.fromkeys(["label-lost.device", "mute.service", "lingers.service", "deaf.service"], "timed out")}
     units = run.json("units")
     assert sum(row["ms"] for row in units) == pytest.approx(boot["ms"])
     assert [row["name"] for row in units if row["ms"] > 3000][-2:] == ["flaky.service", "mute.service"]
@@ -106,7 +107,7 @@ def test_emergency_mode_is_an_ending_of_its_own(vm, tmp_path):
 @pytest.mark.debian
 def test_a_line_typed_at_a_prompt_leads_to_the_console(vm, tmp_path):
     script = "#!/bin/sh\n[ \"$1\" != prereqs ] || exit 0\nprintf 'Phrase: ' >/dev/console\nread -r _ </dev/console\n"
-    run = vm(REPORTS.format("", "report"), "--guest=debian", "--type-after=Phrase: =12",
+    run = vm(REPORTS.format("", "report"), "--guest=debian", "--prompt=Phrase:", "--answer-after=12",
              overlay(tmp_path, {"etc/initramfs-tools/scripts/local-top/unlock": script}), append="quiet", fixtures=False)
     report = run.json("report")
     agrees(named(report["boot"]["critical_path"][:1], "/scripts/local-top/unlock", on="input on the console"), 12_000)
