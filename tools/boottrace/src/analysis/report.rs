@@ -27,7 +27,7 @@ pub struct Report {
 
 impl Report {
     pub fn new(timeline: &Timeline, is_over: bool) -> Self {
-        let unseen = caveats::no_jobs(timeline).chain(caveats::early_boot(timeline));
+        let unseen = caveats::no_jobs(timeline).into_iter().chain(caveats::early_boot(timeline));
         Self {
             identity: timeline.identity.clone(),
             ending: is_over.then(|| ending::find(timeline)),

@@ -103,8 +103,9 @@ pub(super) fn sentence(caveat: &Finding<Caveat>) -> String {
             "This is {}: it shows no processes and no waits. A copy of /proc/boottrace/events has them.",
             identity::source(*source)
         ),
-        Caveat::NoJobs(phase) => {
-            format!("systemd's jobs of the {} are not in this trace, so its path follows wake-ups.", phase.label())
+        Caveat::NoJobs(phases) => {
+            let phases = phases.iter().map(|phase| phase.label()).collect::<Vec<_>>().join(" and the ");
+            format!("This trace lacks systemd's jobs of the {phases}, so the path follows wake-ups.")
         }
         Caveat::EarlyBootUnseen { loaded, logged } => {
             let cure = if *logged {

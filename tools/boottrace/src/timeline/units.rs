@@ -17,7 +17,9 @@ impl Timeline {
         }
         let first_without_job = self.spans.len();
         self.add_units_without_jobs(first_unit);
-        for id in first_unit..self.spans.len() {
+        let mut spans: Vec<_> = (first_unit..self.spans.len()).collect();
+        spans.sort_by_key(|&id| (self.spans[id].phase, self.spans[id].end));
+        for id in spans {
             let unit = self.jobs.unit_id(&self.spans[id].name);
             self.jobs.units[unit].spans.push(id);
         }

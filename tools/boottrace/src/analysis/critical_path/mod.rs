@@ -2,6 +2,7 @@
 
 mod init;
 mod kills;
+mod polls;
 mod step;
 mod steps;
 #[cfg(test)]

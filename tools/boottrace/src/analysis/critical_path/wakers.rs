@@ -4,7 +4,7 @@
 //! is unknown, or whose waits are thinned, is followed only on a detour.
 
 use super::walk::{Activity, At, Position, Role, Walk};
-use crate::timeline::Deferred;
+use crate::timeline::{Deferred, Timeline};
 use crate::timeline::threads::{Cause, ThreadId, Wait};
 use crate::trace::{Nanos, Phase};
 
@@ -36,7 +36,14 @@ impl<'a> Walk<'a> {
                     self.follow_waker(armer, wait, start);
                 }
             }
-            _ => self.emit(start, Activity::Waited(wait.cause)),
+            _ => match self.polls.awaited(threads, thread, wait).filter(|_| ends_here) {
+                Some((sibling, exit)) => {
+                    self.emit(exit.max(boundary), Activity::Waited(wait.cause));
+                    self.here.is_guess = true;
+                    self.jump(sibling);
+                }
+                None => self.emit(start, Activity::Waited(wait.cause)),
+            },
         }
     }
 
@@ -51,7 +58,9 @@ impl<'a> Walk<'a> {
     /// `start` is as far back as this wait is to be followed.
     fn follow_waker(&mut self, waker: ThreadId, wait: Wait, start: Nanos) {
         let (threads, thread) = (&self.timeline.threads, self.here.thread);
-        if wait.uninterruptible || self.may_stray(waker, wait) {
+        // One of our saves may wait for another, which a timer started.
+        let is_between_saves = threads.is_own(waker, self.time) && threads.is_own(thread, self.time) && !self.are_kin(waker, thread);
+        if wait.uninterruptible || is_between_saves || self.may_stray(waker, wait) {
             self.detour(Role::Lent, start, self.here);
         } else if threads[thread].is_kernel {
             // Without its work items, nothing says that a worker was woken for the one that it went on to.
@@ -64,7 +73,7 @@ impl<'a> Walk<'a> {
         } else if Some(thread) == self.init && self.time > self.managed_from {
             return self.follow_inits_waker(waker, wait, start);
         } else if !self.are_kin(waker, thread) {
-            let is_server = self.is_server(waker);
+            let is_server = self.is_server(waker, self.time) && (Some(waker) != self.init || self.may_have_asked_init(wait));
             match self.detours.last_mut().filter(|detour| detour.role == Role::Request(threads[thread].leader)) {
                 // A server that passed the request on has its answer from another.
                 Some(request) if is_server => (request.role, self.here.is_guess) = (Role::Lent, true),
@@ -92,12 +101,19 @@ impl<'a> Walk<'a> {
             || descends(second, first)
     }
 
-    /// Whether a thread's process is there to answer others, and is not stopping.
-    fn is_server(&self, thread: ThreadId) -> bool {
+    /// Whether a thread's process is there to answer others, and was not stopping at `time`.
+    fn is_server(&self, thread: ThreadId, time: Nanos) -> bool {
         let threads = &self.timeline.threads;
         let process = threads[thread].leader;
         let is_from_before = self.phase == Phase::Shutdown && threads[process].forked_in != Some(Phase::Shutdown);
-        (threads[process].is_daemon || is_from_before) && self.kills.signalled(process).is_none_or(|time| time > self.time)
+        (threads[process].is_daemon || is_from_before) && self.kills.signalled(process).is_none_or(|signal| signal > time)
+    }
+
+    /// Init also wakes threads that asked for nothing, as when it stops them. A request would have woken it at once.
+    fn may_have_asked_init(&self, wait: Wait) -> bool {
+        let Timeline { threads, sleepers, .. } = self.timeline;
+        let was_awake = |init| sleepers.last_awake(threads, init, wait.start + 1) > wait.start;
+        self.init.is_some_and(was_awake) && !(self.phase == Phase::Shutdown && self.is_server(self.here.thread, wait.start))
     }
 
     /// Whether following `waker` past the start of `wait` could lead away from the path for good.

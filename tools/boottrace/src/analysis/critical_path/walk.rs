@@ -8,6 +8,7 @@
 //! This file has the state and the steps within one thread. `wakers.rs`, `kills.rs` and `init.rs` have the hand-overs.
 
 use super::kills::Kills;
+use super::polls::Polls;
 use crate::timeline::jobs::JobId;
 use crate::timeline::span::SpanId;
 use crate::timeline::threads::{Cause, Name, ThreadId};
@@ -127,6 +128,7 @@ pub struct Walk<'a> {
     /// Jumps since the time last moved. Real threads make few, and a damaged trace could circle.
     pub jumps: usize,
     pub kills: Kills<'a>,
+    pub polls: Polls,
     /// From then on PID 1 is a service manager.
     pub managed_from: Nanos,
     /// When each of init's children ended, in order.
@@ -139,6 +141,8 @@ pub struct Walk<'a> {
     gaps: [&'a [Gap]; 2],
     /// For each thread, how many waits had begun when the walk was last there. Time only goes back, so this only falls.
     waits_begun: Vec<usize>,
+    /// The last process that no guess led to.
+    last_sure: ThreadId,
     /// The unit whose span was last looked up.
     owner_name: Option<&'a Name>,
     take: &'a mut dyn FnMut(Segment<'a>),
@@ -166,6 +170,7 @@ pub fn walk<'a>(
         detours: Vec::new(),
         jumps: 0,
         kills: Kills::of(timeline, phase),
+        polls: Polls::default(),
         managed_from: timeline.jobs.beginnings.first().copied().into_iter().chain(first_member).min().unwrap_or(Nanos::MAX),
         exits,
         chain: Vec::new(),
@@ -173,6 +178,7 @@ pub fn walk<'a>(
         traced_from,
         gaps: [false, true].map(|of_init| timeline.wait_gaps(phase, of_init)),
         waits_begun: threads.all.iter().map(|thread| thread.waits.len()).collect(),
+        last_sure: threads[thread].leader,
         owner_name: None,
         take,
     };
@@ -236,6 +242,17 @@ impl<'a> Walk<'a> {
                 self.detours.pop();
             }
             self.take_owner_of(to);
+            self.settle_guess();
+        }
+    }
+
+    /// A guess ends where the walk is back with the process that it left, or with an ancestor of that.
+    fn settle_guess(&mut self) {
+        let (threads, thread) = (&self.timeline.threads, self.here.thread);
+        if self.detours.is_empty() && !threads[thread].is_kernel {
+            let process = threads[thread].leader;
+            self.here.is_guess = self.here.is_guess && process != self.last_sure && threads.ancestors(self.last_sure).all(|id| id != process);
+            self.last_sure = if self.here.is_guess { self.last_sure } else { process };
         }
     }
 

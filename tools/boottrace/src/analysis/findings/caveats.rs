@@ -16,8 +16,8 @@ pub enum Caveat {
         loaded: Nanos,
         logged: bool,
     },
-    /// The phase has systemd's units and not its jobs, so its path crosses systemd by wake-ups.
-    NoJobs(Phase),
+    /// These have systemd's units and not its jobs, so their paths cross systemd by wake-ups.
+    NoJobs(Vec<Phase>),
 }
 
 fn recorded(caveat: Caveat) -> Finding<Caveat> {
@@ -37,12 +37,13 @@ pub fn early_boot(timeline: &Timeline) -> Option<Finding<Caveat>> {
     (!is_seen).then(|| recorded(Caveat::EarlyBootUnseen { loaded, logged }))
 }
 
-pub fn no_jobs(timeline: &Timeline) -> impl Iterator<Item = Finding<Caveat>> {
+pub fn no_jobs(timeline: &Timeline) -> Option<Finding<Caveat>> {
     let lacks_them = |&phase: &Phase| {
         let is_traced = timeline.window(phase).is_ok_and(|window| window.traced_from.is_some());
         is_traced && !timeline.jobs.has_any_in(phase) && timeline.spans_in(phase).any(|(_, span)| span.kind == Kind::Unit)
     };
-    [Phase::Boot, Phase::Shutdown].into_iter().filter(lacks_them).map(Caveat::NoJobs).map(recorded)
+    let phases: Vec<_> = [Phase::Boot, Phase::Shutdown].into_iter().filter(lacks_them).collect();
+    (!phases.is_empty()).then(|| recorded(Caveat::NoJobs(phases)))
 }
 
 #[cfg(test)]

@@ -13,6 +13,7 @@ const NAME: &str = "org.freedesktop.systemd1";
 pub const MANAGER: &str = "/org/freedesktop/systemd1";
 /// For each answer. PID 1 may be what hangs.
 const PATIENCE: Duration = Duration::from_secs(5);
+const FIRST_PING: Duration = Duration::from_millis(4);
 
 pub struct Bus(Channel);
 
@@ -30,9 +31,21 @@ pub fn path_of(unit: &str) -> String {
 }
 
 impl Bus {
-    /// `None` if init is not systemd.
+    /// `None` if init is not systemd, or does not answer.
     pub fn open() -> Option<Self> {
-        Channel::open_private(ADDRESS).ok().map(Self)
+        let (channel, deadline) = (Channel::open_private(ADDRESS).ok()?, Instant::now() + PATIENCE);
+        // If a call arrives together with the end of the greeting, systemd overlooks it until more comes.
+        for doubling in 0.. {
+            channel.send(Message::new_method_call(NAME, MANAGER, "org.freedesktop.DBus.Peer", "Ping").ok()?).ok()?;
+            let until = deadline.min(Instant::now() + FIRST_PING * 2u32.pow(doubling));
+            while let Some(left) = until.checked_duration_since(Instant::now()) {
+                if channel.blocking_pop_message(left).ok()?.is_some_and(|message| message.get_reply_serial().is_some()) {
+                    return Some(Self(channel));
+                }
+            }
+            deadline.checked_duration_since(Instant::now())?;
+        }
+        None
     }
 
     /// Sends all of `calls` before it waits for the first answer.
@@ -41,8 +54,9 @@ impl Bus {
         let (mut answers, mut deadline) = (FxHashMap::default(), Instant::now() + PATIENCE);
         while answers.len() < serials.len() {
             let message = self.0.blocking_pop_message(deadline.checked_duration_since(Instant::now())?).ok()?;
-            // The rest are signals, which systemd sends to every direct connection.
-            if let Some((serial, answer)) = message.and_then(|message| Some((message.get_reply_serial()?, message))) {
+            // The rest answer pings or are signals, which systemd sends to every direct connection.
+            let answer = message.and_then(|message| Some((message.get_reply_serial()?, message)));
+            if let Some((serial, answer)) = answer.filter(|answer| serials.binary_search(&answer.0).is_ok()) {
                 answers.insert(serial, answer);
                 deadline = Instant::now() + PATIENCE;
             }

@@ -6,6 +6,7 @@ use crate::system::files::{self, RUNTIME, read_trace};
 use crate::trace::record::{JobPending, JobsListed};
 use crate::trace::{EventKind, Info, Nanos, Phase, Record, SECOND, Trace};
 use rustc_hash::FxHashSet;
+use std::cell::LazyCell;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
@@ -137,7 +138,7 @@ fn ordered_units(trace: &Trace) -> BTreeSet<String> {
 
 /// Adds the facts of the boot, and of a shutdown or a soft reboot since.
 pub fn add_to_running_boot(trace: &mut Trace, boot_id: &str) {
-    let manager = Manager::open();
+    let manager = LazyCell::new(Manager::open);
     if let Ok(kept) = read_trace(&kept_boot(), None) {
         trace.add_events_of(kept);
     } else if let Some((manager, window)) = manager.as_ref().zip(Window::of(trace, Phase::Boot)) {
@@ -148,8 +149,8 @@ pub fn add_to_running_boot(trace: &mut Trace, boot_id: &str) {
         }
         trace.add_events_of(facts);
     }
-    if let Some((manager, window)) = manager.zip(Window::of(trace, Phase::Shutdown)) {
-        trace.add_events_of(window.gather(&manager, boot_id, &ordered_units(trace)).0);
+    if let Some((window, manager)) = Window::of(trace, Phase::Shutdown).and_then(|window| Some((window, manager.as_ref()?))) {
+        trace.add_events_of(window.gather(manager, boot_id, &ordered_units(trace)).0);
     }
 }
 
