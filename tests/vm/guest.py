@@ -30,6 +30,9 @@ UNUSED_UNITS = [
 # Without it the journal stays in memory, and the next boot cannot read it.
 JOURNAL_ON_DISK = ["systemd-journal-flush.service"]
 
+# Ends the script of a last boot whose shutdown nothing reads.
+QUICK_END = "printf '#!/bin/sh\\nexec /sbin/reboot -ff\\n' >/usr/local/bin/reboot; chmod +x /usr/local/bin/reboot"
+
 # Every script starts in the knobs' directory, and stops at its first failing command.
 PRELUDE = r"""
 set -e

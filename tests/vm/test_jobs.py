@@ -55,7 +55,8 @@ def test_time_outs_and_restarts_are_named_in_the_boot_and_in_the_shutdown(vm, tm
     problems = {row["name"].split("x2d")[-1]: row["detail"] for row in boot["problems"] + shutdown["problems"]}
     assert re.fullmatch(r"failed 3 times \(exit-code\), with 2.\d+ s before each restart", problems.pop("flaky.service"))
     assert problems == {
-        "crash.service": "failed (exit-code)", "label-lost.swap": "not started, as a unit that it needs failed",
+        "crash.service": "failed (exit-code)",
+        **dict.fromkeys(["label-lost.swap", "swap.target"], "not started, as a unit that it needs failed"),
         **dict.fromkeys(["label-lost.device", "mute.service", "lingers.service", "deaf.service"], "timed out")}
     units = run.json("units")
     assert sum(row["ms"] for row in units) == pytest.approx(boot["ms"])

@@ -2,7 +2,7 @@
 
 import pytest
 
-from guest import JOURNAL_ON_DISK, overlay
+from guest import JOURNAL_ON_DISK, QUICK_END, overlay
 from unit_graphs import BYSTANDERS, Graph, common_files
 
 # On its way back to the kernel, a sleep may be preempted for so long.
@@ -31,12 +31,13 @@ def test_the_path_holds_the_true_chain_and_no_other_wait(vm, tmp_path, seeds, cp
     run = vm(f"""
         set -- {' '.join(graph.target for graph in graphs)} ''; shift $((BOOT > $# - 1 ? $# - 1 : BOOT))
         printf '[Unit]\\nWants=%s\\n' "$1" >/{wanted}
-        [ $BOOT -gt {len(graphs)} ] || exit 0
+        [ $BOOT -gt {len(graphs)} ] || exec systemctl start {' '.join(BYSTANDERS)}
         for boot in $(seq {len(graphs)}); do
             boottrace save -b $boot -o $OUT/$boot.trace
             boottrace critical-path --json $OUT/$boot.trace >$OUT/$boot.boot
             boottrace critical-path --json --shutdown $OUT/$boot.trace >$OUT/$boot.shutdown
         done
+        {QUICK_END}
     """, "--guest=debian", overlay(tmp_path, files), f"--boots={len(graphs) + 1}", append="quiet", cpus=cpus,
              fixtures=False, keep=JOURNAL_ON_DISK if seeds[0] % 2 else ())
     for boot, graph in enumerate(graphs, 1):

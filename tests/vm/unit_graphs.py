@@ -20,7 +20,7 @@ echo "<3>ended $1 $now" >/dev/kmsg
 DAEMON = """#!/bin/sh
 # usage: graph-daemon [ready] NAME SECONDS: takes so long to stop after SIGTERM.
 [ "$1" != ready ] || { graph-step "$2" "$3"; systemd-notify --ready; shift 3; }
-trap '[ "$2" = 0 ] || graph-step "$1" "$2"; exit 0' TERM
+trap 'trap "" TERM; [ "$2" = 0 ] || graph-step "$1" "$2"; exit 0' TERM
 sleep 100000 &
 wait
 """
@@ -108,4 +108,7 @@ def common_files():
     files[f"etc/systemd/system/{GATE}"] = (
         f"[Unit]\nWants={' '.join(f'{name}.service' for name in BYSTANDERS)}\nDefaultDependencies=no\n"
         "After=ssh.service systemd-logind.service getty.target dbus.service\nConflicts=shutdown.target\n")
+    # They only make the time between the boot and the shutdown longer.
+    files["etc/systemd/system/boottrace-save.service.d/rest.conf"] = (
+        f"[Service]\nExecStartPre=systemctl stop {' '.join(BYSTANDERS)}\n")
     return {**files, "usr/bin/graph-step": STEP, "usr/bin/graph-daemon": DAEMON}
