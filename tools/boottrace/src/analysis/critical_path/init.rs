@@ -77,7 +77,8 @@ impl<'a> Walk<'a> {
         let ready = blocker.map_or(jobs.beginning_at(self.time), |blocker| jobs[blocker].end).min(self.time);
         // A unit whose order is not known may be what it waited for.
         let mut since = (jobs.ended_by(ready).end..jobs.ended_by(self.time).end.min(id)).map(|other| jobs.unit_of(other));
-        let is_explained = !self.was_idle_since(ready) && since.all(|unit| unit.has_order || unit.is_device());
+        let is_prompt = blocker.is_some() && self.time < ready + IDLE_MIN;
+        let is_explained = is_prompt || (!self.was_idle_since(ready) && since.all(|unit| unit.has_order || unit.is_device()));
         match blocker.filter(|_| is_explained) {
             Some(blocker) => {
                 let is_guess = self.here.is_guess && !self.detours.is_empty();

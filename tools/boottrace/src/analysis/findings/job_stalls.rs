@@ -53,3 +53,37 @@ fn time_awake(timeline: &Timeline, unit: &Unit, start: Nanos) -> Nanos {
     };
     unit.threads.iter().map(awake).sum()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::analysis::fixtures::Boot;
+    use crate::trace::SECOND;
+
+    /// The verdict at 20 s on a job that began at 1 s, whose process 10 has the record `asleep` from then on.
+    fn verdict_on(unit: &str, asleep: &str, holds_target: bool, prompters: &[u32]) -> Verdict {
+        let mut boot = Boot::new();
+        boot.spawn(1000, 1, 10, "/bin/a").at(1000, 10, "cgroup path=/a.service").at(1001, 10, asleep);
+        boot.at(1000, 1, &format!("job_start unit={unit} action=start")).at(20_000, 1, "jobs_listed count=2");
+        boot.at(20_000, 1, &format!("job_pending unit={unit} action=start running=1"));
+        boot.at(20_000, 1, "job_pending unit=b.target action=start running=0");
+        boot.at(100, 1, &format!("order unit=b.target after={}", if holds_target { unit } else { "c.service" }));
+        verdict(&boot.timeline(), unit, 10 * SECOND, prompters)
+    }
+
+    #[test]
+    fn a_job_stalls_only_if_a_target_waits_for_it_and_it_is_not_computing() {
+        assert_eq!(verdict_on("a.service", "asleep on=fifo", true, &[]), Verdict::Stalled { tid: 10, age: 19 * SECOND });
+        assert_eq!(verdict_on("a.device", "asleep on=fifo", true, &[]), Verdict::Stalled { tid: 0, age: 19 * SECOND });
+        assert_eq!(verdict_on("a.service", "asleep on=fifo", false, &[]), Verdict::TooEarly);
+        assert_eq!(verdict_on("a.service", "rename comm=busy", true, &[]), Verdict::TooEarly);
+    }
+
+    #[test]
+    fn a_prompt_excuses_its_own_job_and_the_devices() {
+        assert_eq!(verdict_on("a.service", "asleep on=terminal", true, &[]), Verdict::Excused);
+        assert_eq!(verdict_on("a.service", "asleep on=events", true, &[10]), Verdict::Excused);
+        assert_eq!(verdict_on("a.device", "asleep on=events", true, &[77]), Verdict::Excused);
+        assert!(matches!(verdict_on("a.service", "asleep on=events", true, &[77]), Verdict::Stalled { .. }));
+    }
+}

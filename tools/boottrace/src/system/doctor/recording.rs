@@ -6,9 +6,10 @@ use crate::trace::{NothingRecovered, Obstacle, Phase};
 use std::path::Path;
 
 /// Each unit, and the target that starts it.
-const UNITS: [(&str, &str); 9] = [
+const UNITS: [(&str, &str); 10] = [
     ("boottrace-slow-boot.path", "sysinit.target"),
     ("boottrace-slow-boot.timer", "sysinit.target"),
+    ("boottrace-stalls.timer", "sysinit.target"),
     ("boottrace-run.service", "default.target"),
     ("boottrace-save.service", "default.target"),
     ("boottrace-shutdown.socket", "shutdown.target"),
