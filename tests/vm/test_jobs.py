@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from guest import JOURNAL_ON_DISK, agrees, named, overlay
+from guest import JOURNAL_ON_DISK, QUICK_END, agrees, named, overlay
 
 UNITS = "etc/systemd/system"
 ONESHOT = "[Service]\nType=oneshot\nRemainAfterExit=yes\n"
@@ -40,7 +40,7 @@ def test_time_outs_and_restarts_are_named_in_the_boot_and_in_the_shutdown(vm, tm
         [ $BOOT = 2 ] || {{ systemctl start user@0.service; exit; }}
         {REPORTS.format('-b -1', 'report')}
         boottrace critical-path -b -1 --units --json >$OUT/units
-        boottrace blame -b -1 --shutdown --all --json >$OUT/stops
+        boottrace blame -b -1 --shutdown --all --json >$OUT/stops; {QUICK_END}
     """, "--guest=debian", f"--initramfs={initramfs}", overlay(tmp_path, files), "--icount", "--boots=2",
              append="quiet boottrace.stall_timeout=0", fixtures=False, keep=JOURNAL_ON_DISK)
     boot, shutdown = (run.json("report")[phase] for phase in ("boot", "shutdown"))
@@ -75,7 +75,7 @@ def test_a_boot_that_is_stuck_names_its_job_live_on_the_console_and_after_a_rese
         f"{UNITS}/aside.service": f"[Unit]\nDefaultDependencies=no\n{ONESHOT}ExecStart=sleep 1000\n",
         **wanted("fetch.service", "prompt.service", "aside.service"), **SCRIPT_AT_ONCE}
     run = vm(f"""
-        [ $BOOT = 1 ] || {{ {REPORTS.format('-b -1', 'after')}; systemctl kill aside; exit; }}
+        [ $BOOT = 1 ] || {{ {REPORTS.format('-b -1', 'after')}; {QUICK_END}; exit; }}
         sleep 35; {REPORTS.format('', 'live')}
         touch /var/mended; sync; mount --bind /bin/true /usr/sbin/reboot
     """, "--guest=debian", overlay(tmp_path, files), "--icount", "--boots=2", "--reset-after=5", "--expect=hang",
@@ -96,7 +96,7 @@ def test_emergency_mode_is_an_ending_of_its_own(vm, tmp_path):
     files = {"etc/fstab": ROOT + "/dev/disk/by-label/photos /srv ext4 x-systemd.device-timeout=12 0 0\n",
              **SCRIPT_AT_ONCE}
     run = vm(f"""
-        [ $BOOT = 1 ] || {{ {REPORTS.format('', 'next')}; exit; }}
+        [ $BOOT = 1 ] || {{ {REPORTS.format('', 'next')}; {QUICK_END}; exit; }}
         await 'systemctl is-active -q boottrace-save'; {REPORTS.format('', 'live')}; sed -i /photos/d /etc/fstab
     """, "--guest=debian", overlay(tmp_path, files), "--icount", "--boots=2", append="quiet", fixtures=False)
     boot = run.json("live")["boot"]

@@ -96,5 +96,6 @@ pub fn in_foreground(timeline: &Timeline, phase: Phase) -> Option<ThreadId> {
 pub fn in_open_span(timeline: &Timeline, phase: Phase) -> Option<ThreadId> {
     let spans = timeline.spans_in(phase).map(|(_, span)| span);
     let open = spans.filter(|span| span.ending == End::Unfinished && span.kind != Kind::Marker);
+    let open = open.filter(|span| span.thread.is_some_and(|thread| !timeline.is_own_timer(thread)));
     open.filter_map(|span| Some((!span.kind.is_operation(), span.start, span.thread?))).min().map(|oldest| oldest.2)
 }

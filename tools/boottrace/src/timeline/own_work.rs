@@ -8,15 +8,20 @@ use crate::trace::{EventKind, Info, Kind, Trace};
 
 const NAME: &str = "boottrace";
 /// How the names of its units begin.
-const UNITS: [&str; 6] =
-    ["boottrace-load.", "boottrace-run.", "boottrace-save", "boottrace-shutdown.", "boottrace-slow-", "boottrace-stalls."];
+const UNITS: [&str; 4] = ["boottrace-load.", "boottrace-run.", "boottrace-save", "boottrace-shutdown."];
+const TIMED: [&str; 2] = ["boottrace-slow-", "boottrace-stalls."];
 /// Any other program that loads the module, or reads its trace, has work of its own too.
 const LOADERS: [&str; 3] = ["modprobe", "insmod", "kmod"];
 const READERS: [&str; 3] = ["cat", "cp", "dd"];
 
 impl Timeline {
     pub fn is_own_unit(unit: &str) -> bool {
-        UNITS.iter().any(|start| unit.starts_with(start))
+        UNITS.iter().chain(&TIMED).any(|start| unit.starts_with(start))
+    }
+
+    /// Whether a thread is of one of the units that a timer starts, which nothing waits for.
+    pub fn is_own_timer(&self, thread: ThreadId) -> bool {
+        self.threads.unit(thread).is_some_and(|unit| TIMED.iter().any(|start| unit.starts_with(start)))
     }
 
     pub(super) fn mark_own_programs(&mut self, trace: &Trace) {

@@ -92,9 +92,10 @@ impl CriticalPath {
         if let Some((init, job)) = init.zip(job) {
             return Some((init, At::Job(job)));
         }
-        // A thread whose fork was lost leads nowhere.
-        let at_work =
-            window.last_thread.filter(|&last| !timeline.threads.incomplete || timeline.threads.is_known(last));
+        // A thread whose fork was lost leads nowhere, and one that a timer started leads only to that.
+        let at_work = window.last_thread.filter(|&last| {
+            (!timeline.threads.incomplete || timeline.threads.is_known(last)) && !timeline.is_own_timer(last)
+        });
         let in_foreground = (!window.complete).then(|| holders::in_foreground(timeline, phase)).flatten();
         match (at_work, in_foreground) {
             (Some(thread), None) => Some((thread, At::Thread)),

@@ -128,7 +128,7 @@ pub fn in_progress(timeline: &Timeline) -> Vec<Finding<Stuck>> {
     let awaited = outstanding(timeline, last_phase);
     let is_told = |found: &Finding<Stuck>| {
         let unit = found.what.unit.as_ref().filter(|_| found.what.kind == Kind::Process);
-        unit.is_some() && awaited.iter().any(|job| job.what.unit.as_ref() == unit)
+        unit.is_some() && (last_phase == Phase::Boot || awaited.iter().any(|job| job.what.unit.as_ref() == unit))
     };
     let open: Vec<_> = open.filter(|found| !is_told(found)).collect();
     last_words.into_iter().chain(stalled).chain(awaited).chain(open).collect()

@@ -57,7 +57,7 @@ fn copy_shutdown(with_jobs: bool) -> Option<PathBuf> {
     let since = Path::new(REPORTS).join("after_boot");
     let written = if with_jobs {
         let mut trace = read_trace(&since, None).ok()?;
-        systemd::add_to_shutdown(&mut trace, &boot.id);
+        systemd::add_to_shutdown(&mut trace, &boot.id, &path);
         files::replace(&path, |out| trace.write(out))
     } else {
         let mut since = BufReader::with_capacity(64 << 10, File::open(since).ok()?);

@@ -154,12 +154,18 @@ pub fn add_to_running_boot(trace: &mut Trace, boot_id: &str) {
     }
 }
 
-/// Adds the facts of the shutdown in progress to a trace that lacks its boot.
-pub fn add_to_shutdown(trace: &mut Trace, boot_id: &str) {
-    if let Some((manager, window)) = Manager::open().zip(Window::of(trace, Phase::Shutdown)) {
-        let known = read_trace(&kept_boot(), None).map(|kept| ordered_units(&kept)).unwrap_or_default();
-        trace.add_events_of(window.gather(&manager, boot_id, &known).0);
+/// Adds the facts of the shutdown in progress to a trace that lacks its boot. `earlier` is its last save.
+pub fn add_to_shutdown(trace: &mut Trace, boot_id: &str, earlier: &Path) {
+    let known = read_trace(&kept_boot(), None).map(|kept| ordered_units(&kept)).unwrap_or_default();
+    let asked = Manager::open().zip(Window::of(trace, Phase::Shutdown));
+    let (mut facts, is_whole) = asked.map(|(manager, window)| window.gather(&manager, boot_id, &known)).unwrap_or_default();
+    // systemd may have gone by now.
+    if let Some(earlier) = (!is_whole).then(|| read_trace(earlier, None).ok()).flatten() {
+        let mut kept = Trace::default();
+        earlier.events().filter(|event| event.kind.is_from_systemd()).for_each(|event| kept.push_event(event));
+        facts.add_events_of(kept);
     }
+    trace.add_events_of(facts);
 }
 
 /// Adds what the journal kept of an earlier boot of this machine, once. An order that it lacks is taken from today's units.

@@ -30,8 +30,8 @@ pub fn facts(boot_id: &str, stretch: Stretch) -> Vec<(Nanos, Record<'static>)> {
     };
     let mut facts: Vec<_> =
         lines.map_while(io::Result::ok).filter_map(|line| fact(&line)).take_while(is_within).collect();
-    // It has ended, or has more to say than is wanted.
-    let _ = child.kill().and_then(|()| child.wait());
+    // If it has more to say, the closed pipe ends it.
+    let _ = child.wait();
     if let Stretch::Since(_) = stretch {
         facts.reverse();
     }
