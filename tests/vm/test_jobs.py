@@ -98,8 +98,10 @@ def test_emergency_mode_is_an_ending_of_its_own(vm, tmp_path):
     run = vm(f"""
         [ $BOOT = 1 ] || {{ {REPORTS.format('', 'next')}; {QUICK_END}; exit; }}
         await 'systemctl is-active -q boottrace-save'; {REPORTS.format('', 'live')}; sed -i /photos/d /etc/fstab
+        boottrace --json /var/lib/boottrace/*.trace >$OUT/saved
     """, "--guest=debian", overlay(tmp_path, files), "--icount", "--boots=2", append="quiet", fixtures=False)
     boot = run.json("live")["boot"]
+    assert run.json("saved")["boot"]["complete"] and not boot["critical_path"][0]["guess"]
     assert boot["emergency_mode"] and run["live.text"].startswith("This boot ended in emergency mode")
     assert boot["critical_path"][0]["name"] == "/dev/disk/by-label/photos" and boot["critical_path"][0]["ms"] > 12_000
     assert run.json("next")["last_boot"]["ending"]["how"] == "emergency_mode" and "clean" not in run["next.text"]

@@ -264,7 +264,7 @@ fn after_a_reset_a_jobs_stall_names_it_though_no_save_has_the_jobs() {
 fn emergency_mode_is_the_ending_unless_the_boot_was_taken_on_from_there() {
     let ending = |went_on: bool| {
         let mut boot = systemd();
-        boot.command(900, 10, "emergency.service", "/bin/sh").at(1000, 10, "phase name=run").end_boot(1000);
+        boot.command(900, 10, "boottrace-emergency.service", "/bin/sh").at(1000, 10, "phase name=run").end_boot(1000);
         if went_on {
             boot.at(5000, 20, "marker process=systemd text=reached pid=20");
         }

@@ -144,10 +144,10 @@ impl Timeline {
 
     /// Whether the boot ended in systemd's emergency mode, or is in it.
     pub fn is_in_emergency(&self) -> bool {
-        let commands = self.jobs.named("emergency.service").map_or(&[][..], |unit| &unit.commands);
+        let commands = |unit| self.jobs.named(unit).map_or(&[][..], |unit| &unit.commands);
         self.boot.is_some_and(|boot| match boot.last_thread.filter(|_| boot.complete) {
-            Some(last) => commands.contains(&self.threads[last].leader),
-            None => commands.iter().any(|&id| self.threads[id].exit.is_none_or(|exit| exit.time >= boot.end)),
+            Some(last) => commands("boottrace-emergency.service").contains(&self.threads[last].leader),
+            None => commands("emergency.service").iter().any(|&id| self.threads[id].exit.is_none_or(|exit| exit.time >= boot.end)),
         })
     }
 

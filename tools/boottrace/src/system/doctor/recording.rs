@@ -5,12 +5,13 @@ use crate::system::machine::Machine;
 use crate::trace::{NothingRecovered, Obstacle, Phase};
 use std::path::Path;
 
-/// Each unit, and the target that starts it.
-const UNITS: [(&str, &str); 10] = [
+/// Each unit, and the unit that starts it.
+const UNITS: [(&str, &str); 11] = [
     ("boottrace-slow-boot.path", "sysinit.target"),
     ("boottrace-slow-boot.timer", "sysinit.target"),
     ("boottrace-stalls.timer", "sysinit.target"),
     ("boottrace-run.service", "default.target"),
+    ("boottrace-emergency.service", "emergency.service"),
     ("boottrace-save.service", "default.target"),
     ("boottrace-shutdown.socket", "shutdown.target"),
     ("boottrace-shutdown.service", "shutdown.target"),
