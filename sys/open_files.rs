@@ -7,6 +7,10 @@ use super::{blocked::Polled, c, socket::Socket, task::Task};
 use core::{marker::PhantomData, mem::offset_of};
 use kernel::ffi::c_int;
 
+kernel::static_assert!(size_of::<c::file>() == c::BT_FILE_SIZE);
+kernel::static_assert!(offset_of!(c::files_struct, file_lock) == c::BT_FILE_LOCK);
+kernel::static_assert!(offset_of!(c::tty_struct, ops) == c::BT_TERMINAL_OPERATIONS);
+
 /// # Invariants
 ///
 /// The table's lock is held during `'a`.

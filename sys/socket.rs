@@ -6,6 +6,8 @@ use super::c;
 use super::string::{self, peek_word, Buffer};
 use core::{marker::PhantomData, mem::offset_of, mem::MaybeUninit};
 
+kernel::static_assert!(offset_of!(c::socket, sk) == c::BT_SOCKET_SOCK);
+
 /// # Invariants
 ///
 /// The socket's file stays open during `'a`.
@@ -55,7 +57,7 @@ impl Socket<'_> {
                 Endpoint::Internet { protocol, local_port: if is_chosen { local_port } else { 0 }, remote_port }
             }
             c::AF_UNIX => {
-                let peer = || peek_word(sock + offset_of!(c::unix_sock, peer));
+                let peer = || peek_word(sock + c::BT_UNIX_PEER);
                 // A socket holds its peer, so one that is the same afterwards was not freed meanwhile.
                 let before = peer();
                 let of_peer = before.and_then(|peer| unix_name(peer, buffer)).filter(|_| peer() == before);
@@ -73,7 +75,7 @@ impl Socket<'_> {
 /// Copies the name of a Unix socket that may have been freed, and returns its length.
 fn unix_name(sock: usize, buffer: &mut Buffer) -> Option<usize> {
     const PATH: usize = offset_of!(c::sockaddr_un, sun_path);
-    let address = peek_word(sock.wrapping_add(offset_of!(c::unix_sock, addr)))?;
+    let address = peek_word(sock.wrapping_add(c::BT_UNIX_ADDRESS))?;
     let length = u32::from_ne_bytes(string::peek(address.wrapping_add(offset_of!(c::unix_address, len)))?) as usize;
     let name = buffer.get_mut(..length.checked_sub(PATH)?)?;
     string::peek_into(address.wrapping_add(offset_of!(c::unix_address, name) + PATH), name).then_some(name.len())

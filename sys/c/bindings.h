@@ -44,9 +44,21 @@ CONSTANT(u64, PERF_SAMPLE_BRANCH_STACK);
 CONSTANT(u64, PERF_SAMPLE_BRANCH_ANY);
 CONSTANT(u64, PERF_SAMPLE_BRANCH_KERNEL);
 CONSTANT(u64, PERF_SAMPLE_BRANCH_USER);
-const size_t BT_FILENAME_NAME = offsetof(struct filename, name);
 #ifdef CONFIG_DYNAMIC_FTRACE
 CONSTANT(unsigned long, FTRACE_OPS_FL_ENABLED);
 CONSTANT(unsigned long, FTRACE_OPS_FL_SAVE_ARGS);
 CONSTANT(unsigned long, FTRACE_OPS_FL_SAVE_REGS_IF_SUPPORTED);
 #endif
+
+/* The places of fields that Rust cannot see, or that follow a struct sock, which bindgen may get wrong. */
+#define OFFSET(name, type, field) const size_t BT_##name = offsetof(struct type, field)
+
+OFFSET(FILENAME_NAME, filename, name);
+OFFSET(UNIX_ADDRESS, unix_sock, addr);
+OFFSET(UNIX_PEER, unix_sock, peer);
+
+/* For Rust to check its own against. */
+OFFSET(FILE_LOCK, files_struct, file_lock);
+OFFSET(SOCKET_SOCK, socket, sk);
+OFFSET(TERMINAL_OPERATIONS, tty_struct, ops);
+const size_t BT_FILE_SIZE = sizeof(struct file);

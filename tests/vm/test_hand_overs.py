@@ -1,5 +1,7 @@
 """Work items and timers lead to whoever asked for them."""
 
+import pytest
+
 from guest import DEBUG
 
 MS = 1_000_000
@@ -96,17 +98,24 @@ def test_a_timer_leads_to_whoever_armed_it_last_or_to_nobody(vm):
     assert (timer["cause"], timer["by"], timer["delay_ns"]) == ("unknown", "0", "0")
 
 
-def test_a_threads_own_sleep_is_no_timer_and_a_keystroke_leads_to_the_typist(vm):
+def test_a_threads_own_sleep_is_no_timer(vm):
     # The debug kernel has no timerfd.
-    sleeps = ["sleep 0.2", "echo mutex >$ACT", *(["sleeper timerfd"] if not DEBUG else [])]
-    run = vm(ACT + "".join(f"{sleep} & echo $!; wait $!\n" for sleep in sleeps) + """
+    sleeps = ["sleep 0.2", "echo mutex >$ACT", *([] if DEBUG else ["sleeper timerfd"])]
+    run = vm(ACT + "".join(f"{sleep} & echo $!; wait $!\n" for sleep in sleeps) + "keep events /proc/boottrace/events")
+    trace = Trace(run)
+    assert len(run.lines) == len(sleeps)
+    for tid in run.lines:
+        assert trace.of("wait", tid=tid, cause="timer") and not trace.of("timer", tid=tid)
+
+
+@pytest.mark.skipif(DEBUG, reason="the debug kernel has no pseudo-terminals")
+def test_a_keystroke_leads_to_the_typist(vm):
+    run = vm("""
         mkdir -p /dev/pts; mount -t devpts devpts /dev/pts
         sleeper keystroke & echo $!; wait $!
         keep events /proc/boottrace/events
     """)
-    trace, (*sleepers, typist) = Trace(run), run.lines
-    for tid in sleepers:
-        assert trace.of("wait", tid=tid, cause="timer") and not trace.of("timer", tid=tid)
+    trace, (typist,) = Trace(run), run.lines
     (reader,) = trace.of("fork", parent=typist)
     work = trace.work_that_woke(reader["tid"])
     assert trace.name(work) == "flush_to_ldisc" and trace.was_asked_by(work, typist)

@@ -4,7 +4,7 @@ mod common;
 module_files!("../../..", loom);
 
 use loom::{sync::Arc, thread};
-use store::requests::{Request, Requests, SET_WORDS, key};
+use store::requests::{key, Request, Requests, SET_WORDS};
 
 fn request(number: u64) -> Request {
     Request { asker: number, time: number, delay_ns: number }
