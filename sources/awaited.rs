@@ -9,8 +9,9 @@ use crate::sys::socket::Endpoint;
 use crate::sys::string::{until_nul, Buffer};
 use crate::sys::{blocked::Call, stack, task::Task};
 
-/// Functions that only go to sleep for their callers, beside those that the kernel marks as the scheduler's.
-const SLEEPERS: [&[u8]; 4] = [b"msleep", b"poll_schedule_timeout", b"wait_woken", b"__switch_to"];
+/// Prefixes of functions that only sleep for their callers, beside those that the kernel marks as the scheduler's.
+const SLEEPERS: [&[u8]; 7] =
+    [b"msleep", b"poll_schedule_", b"wait_woken", b"__switch_to", b"rt_mutex_", b"__rt_mutex_", b"rwbase_"];
 /// The descriptors that are searched, with the task's locks held, for those that it polls.
 const DESCRIPTORS_MAX: u32 = 1024;
 const LISTED_MAX: usize = 3;
@@ -23,7 +24,7 @@ pub(super) type Object = Line<{ TEXT_MAX + 1 }>;
 /// The innermost function that says something.
 pub(super) fn site(task: Task<'_>) -> Line<96> {
     let mut site = Line::default();
-    for &address in stack::save(task, &mut [0; 2]) {
+    for &address in stack::save(task, &mut [0; 4]) {
         site = symbols::name_of(address);
         if !SLEEPERS.iter().any(|name| site.starts_with(name)) {
             break;
