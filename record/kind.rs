@@ -92,10 +92,10 @@ kinds! {
     /// A process, from its first signal to its exit. `killed` is the time of its SIGKILL, or 0.
     Stop<'a> = "stop", Span(InShutdown), in Stops, (name: comm, text: cgroup)
         { signal: u32 = 8, sender: u32 = 24, ignored: bool, killed: u64 }
-        says("signalled process {comm}[{tid}]{}", cgroup.file_name().after(" in "));
+        says("signalled process {comm}[{tid}]{}", cgroup.unit().after(" in "));
     /// A process that init started during the shutdown.
     Command<'a> = "command", Span(Never), in Stops, (name: comm, text: cgroup) {}
-        says("command {comm}[{tid}]{}", cgroup.file_name().after(" in "));
+        says("command {comm}[{tid}]{}", cgroup.unit().after(" in "));
     /// A job of init's. Only init knows of those, so this is never recorded, except as what a stall is of.
     Unit<'a> = "unit", Span(Never), in Stops, (name: unit) {} says("job for {unit}");
 

@@ -67,9 +67,10 @@ impl<'a> Shown<'a> {
         Self { before: if self.text.is_empty() { self.before } else { before }, ..self }
     }
 
-    /// What follows its last slash.
-    pub(crate) fn file_name(self) -> Self {
-        Self { text: self.text.rsplit(|&byte| byte == b'/').next().unwrap_or_default(), ..self }
+    /// Of a cgroup's path: the outermost part that is not one of systemd's slices, which names the unit.
+    pub(crate) fn unit(self) -> Self {
+        let mut parts = self.text.split(|&byte| byte == b'/');
+        Self { text: parts.find(|part| !part.is_empty() && !part.ends_with(b".slice")).unwrap_or_default(), ..self }
     }
 }
 

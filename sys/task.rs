@@ -267,13 +267,16 @@ impl Task<'_> {
         self.with_cgroup(|own| other.with_cgroup(|others| own == others))
     }
 
-    /// Its place in the unified cgroup hierarchy. Of a long path it gives the end, which names the unit.
+    /// Its place in the unified cgroup hierarchy. A long path loses its slices, to keep the unit below them.
     pub(crate) fn cgroup(self, buffer: &mut Buffer) -> &[u8] {
         // SAFETY: The cgroup is alive, and the size is the buffer's.
         self.with_cgroup(|cgroup| unsafe { c::bt_cgroup_path(cgroup, buffer.as_mut_ptr(), buffer.len()) });
         let mut path = string::until_nul(buffer);
         while let (true, Some(slash)) = (path.len() > 112, path.iter().skip(1).position(|&byte| byte == b'/')) {
-            path = path.get(slash + 1..).unwrap_or_default();
+            match path.split_at_checked(slash + 1) {
+                Some((first, rest)) if first.ends_with(b".slice") => path = rest,
+                _ => break,
+            }
         }
         path
     }

@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from large_traces import Shape, chain, server, shutdown, write
+from large_traces import Shape, chain, jobs, server, shutdown, write
 from support import WORK, Row, command
 
-SHAPES = (chain, server, shutdown)
+SHAPES = (chain, jobs, server, shutdown)
 SMALL, LARGE = 100_000, 10_000_000
 # The name of a saved boot.
 TRACE = "00000002-0123456789abcdef0123456789abcdef.trace"
@@ -19,6 +19,7 @@ SUBCOMMANDS = {
     "report": "report TRACE",
     "blame": "blame PHASE TRACE",
     "critical-path": "critical-path PHASE TRACE",
+    "critical-path --units": "critical-path PHASE --units TRACE",
     "critical-path --to": "critical-path PHASE --to .service TRACE",
     "chart, HTML": "chart PHASE -o chart.html TRACE",
     "chart, SVG": "chart PHASE -o chart.svg TRACE",

@@ -83,6 +83,28 @@ def server(trace: Trace, events: int) -> None:
     trace.enter("run", "boot_end")
 
 
+def jobs(trace: Trace, events: int) -> None:
+    """systemd starts a unit for every 50 events, each after the three before it. Each waits for some work items."""
+    trace.add(1, "units_loaded initrd=0")
+    trace.add(5, 'task comm="kworker/0:1" path="" pid=5 parent=2 kernel=1 started=0')
+    trace.add(0, 'symbol name="some_work" id=1')
+    for number in range(events // 50):
+        pid, unit = 10 + number % 30000, f'unit="unit-{number}.service"'
+        after = " ".join(f"unit-{other}.service" for other in range(max(number - 3, 0), number))
+        trace.add(1, f'order {unit} after="{after}" before=""')
+        trace.spawn(1, pid, f"/usr/libexec/program-{number % 500}", f"unit-{number}")
+        trace.add(1, f'job_start {unit} action="start"')
+        for _ in range(7):
+            for cause in ("io", "timer", "rcu"):
+                trace.wait(pid, 2000, cause, 0, 3000)
+            trace.hand_over(pid, 5)
+            trace.add(5, f"work ns=6000 function=1 cause=task by={pid} pending_ns=1100 delay_ns=0")
+            trace.hand_over(5, pid)
+        trace.reap(1, pid)
+        trace.add(1, f'job_end {unit} action="start" result="done"')
+    trace.enter("run", "boot_end")
+
+
 def shutdown(trace: Trace, events: int) -> None:
     """init stops a service for every 20 events, 5,000 of them at once. One in ten has to be killed."""
     trace.enter("run", "boot_end")

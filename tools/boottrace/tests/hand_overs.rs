@@ -136,5 +136,7 @@ fn an_init_that_runs_scripts_is_stuck_in_the_youngest_process_of_its_foreground(
 fn the_report_has_one_row_for_running_and_queueing() {
     let mut boot = with_waiter();
     boot.wait(10, [1000, 1000, 2000], "cpu");
-    assert!(run("report -", boot.text()).out.contains("2.890 s  96%  process   /bin/waiter: ran 1.890 s, queued 1.000 s\n"));
+    assert!(
+        run("report -", boot.text()).out.contains("2.890 s  96%  process   /bin/waiter: ran 1.890 s, queued 1.000 s\n")
+    );
 }

@@ -139,7 +139,9 @@ fn stops_go_in_the_reverse_of_the_order() {
     boot.at(1999, 13, "stage text=\"kernel stops\"").wait(1, [1000, 1000, 1001], "cpu");
     let expected = ["b.service: a timer 498.0", "a.service: a timer 397.0", "end.service: a timer 98.0"];
     assert_eq!(waits(&boot, " --shutdown"), expected);
-    assert!(rows("blame --shutdown --kind unit", boot.text(), &["behind"]).contains(&"a.service: b.service 398".into()));
+    assert!(
+        rows("blame --shutdown --kind unit", boot.text(), &["behind"]).contains(&"a.service: b.service 398".into())
+    );
 }
 
 #[test]
@@ -176,12 +178,19 @@ fn the_pauses_of_a_restart_loop_are_its_units() {
         boot.command(start, pid, "a.service", "/bin/a").exit(start + 90, pid);
         if pid != 12 {
             boot.fact(start + 99, "unit_failed", "a.service", "result=exit-code");
-            boot.wait(1, [start + 99, start + 1098, start + 1098], "timer").fact(start + 1099, "unit_restart", "a.service", "");
+            boot.wait(1, [start + 99, start + 1098, start + 1098], "timer").fact(
+                start + 1099,
+                "unit_restart",
+                "a.service",
+                "",
+            );
         }
     }
     boot.job("a.service", "start", [201, 2491], "done").after("a.service", "").finish(2492, "a.service");
     assert_eq!(waits(&boot, ""), ["a.service: a restart after it failed 2000.0"]);
-    assert!(run("report -", boot.text()).out.contains("a.service: failed 2 times (exit-code), with 1.000 s before each"));
+    assert!(
+        run("report -", boot.text()).out.contains("a.service: failed 2 times (exit-code), with 1.000 s before each")
+    );
 }
 
 #[test]
@@ -220,7 +229,8 @@ fn blame_has_one_row_for_a_unit_and_its_only_process_unless_kinds_are_asked_for(
 fn a_users_units_belong_to_the_users_manager() {
     let mut boot = Boot::new();
     boot.command(110, 10, "dbus.service", "/bin/a").exit(150, 10).spawn(110, 1, 11, "/bin/b").exit(190, 11);
-    boot.at(110, 11, "cgroup path=\"/user.slice/user-7.slice/user@7.service/session.slice/dbus.service\"").end_boot(200);
+    boot.at(110, 11, "cgroup path=\"/user.slice/user-7.slice/user@7.service/session.slice/dbus.service\"")
+        .end_boot(200);
     assert_eq!(rows("blame --kind unit", boot.text(), &[]), ["user@7.service: 80", "dbus.service: 40"]);
 }
 
@@ -257,7 +267,9 @@ fn after_a_reset_a_jobs_stall_names_it_though_no_save_has_the_jobs() {
     boot.command(200, 11, "a.service", "/bin/cat").at(250, 11, "asleep on=fifo object=/run/f");
     boot.at(20_200, 11, "stall name=a.service age_ns=20000000000 of=unit").mark(30_200, 1, "last");
     let report = run("report -", boot.text().replacen("info ", "info recovered=1 ", 1)).out;
-    assert!(report.contains("In progress for 30.000 s: unit a.service\n    /bin/cat[11] has been waiting for the fifo"));
+    assert!(
+        report.contains("In progress for 30.000 s: unit a.service\n    /bin/cat[11] has been waiting for the fifo")
+    );
 }
 
 #[test]

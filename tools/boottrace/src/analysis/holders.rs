@@ -42,7 +42,8 @@ fn running_before(timeline: &Timeline, mut goals: Vec<JobId>) -> Vec<JobId> {
 /// Whether reserved memory shows that a job ended after systemd was last asked.
 fn is_stale(timeline: &Timeline, job: JobId) -> bool {
     let (threads, unit) = (&timeline.threads, timeline.jobs.unit_of(job));
-    let has_moved_on = timeline.jobs[job].phase == Phase::Shutdown && timeline.markers.iter().any(|marker| marker.is_stage);
+    let has_moved_on =
+        timeline.jobs[job].phase == Phase::Shutdown && timeline.markers.iter().any(|marker| marker.is_stage);
     let is_deserted = !unit.threads.is_empty() && !unit.threads.iter().any(|&id| threads.is_alive(id, timeline.now));
     timeline.identity.recovered && (has_moved_on || (is_deserted && unit.restarts.is_empty()))
 }
@@ -67,7 +68,8 @@ fn awaited_child(timeline: &Timeline, process: ThreadId, time: Nanos) -> Option<
     let is_child = |&id: &ThreadId| {
         threads[id].leader == id && threads.ancestors(id).next() == Some(process) && threads.is_alive(id, time)
     };
-    let waits_for_one = on.is_none_or(|on| matches!(on, On::Child | On::Pipe | On::Signal)) || threads[process].tid == 1;
+    let waits_for_one =
+        on.is_none_or(|on| matches!(on, On::Child | On::Pipe | On::Signal)) || threads[process].tid == 1;
     (process + 1..threads.all.len()).filter(|_| waits_for_one).filter(is_child).max_by_key(|&id| threads[id].born)
 }
 
@@ -84,7 +86,8 @@ pub fn leaf(timeline: &Timeline, process: ThreadId, time: Nanos) -> ThreadId {
 pub fn in_foreground(timeline: &Timeline, phase: Phase) -> Option<ThreadId> {
     let (threads, window) = (&timeline.threads, timeline.window(phase).ok()?);
     let is_plain = phase == Phase::Boot && !window.complete && timeline.jobs.units.is_empty();
-    let init = threads.find(1, window.end).filter(|_| is_plain && !threads.incomplete && timeline.sleepers.were_sought())?;
+    let init =
+        threads.find(1, window.end).filter(|_| is_plain && !threads.incomplete && timeline.sleepers.were_sought())?;
     let chain: Vec<_> = descent(timeline, init, window.end).collect();
     let reader = window.last_thread.map(|reader| threads[reader].leader);
     let parent = reader.and_then(|reader| threads.ancestors(reader).next()).filter(|&parent| parent != init);

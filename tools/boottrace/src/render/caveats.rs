@@ -29,6 +29,8 @@ fn contents(contents: &Contents) -> &str {
         Contents::Sleeps => "kernel sleeps",
         Contents::Topics => "events from other modules",
         Contents::Waits => "waits",
+        Contents::Symbols => "names of work items",
+        Contents::Sleepers => "records of what threads waited for",
         Contents::Stalls => "stall records",
         Contents::EarlierShutdowns => "events of a soft reboot",
         Contents::Other(name) => name,

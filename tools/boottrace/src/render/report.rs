@@ -75,7 +75,8 @@ pub fn write(out: &mut dyn Write, report: &Report, last: &Last, failures: &Failu
 
 /// Leads with what a boot or a shutdown that is under way is waiting for.
 fn write_present(out: &mut dyn Write, report: &Report) -> io::Result<()> {
-    let Some(section) = report.shutdown.as_ref().filter(|section| !section.window.complete).or(report.boot.as_ref()) else {
+    let Some(section) = report.shutdown.as_ref().filter(|section| !section.window.complete).or(report.boot.as_ref())
+    else {
         return Ok(());
     };
     if section.is_in_emergency {

@@ -18,7 +18,7 @@ pub(super) fn blockage(Blockage { on, object, site }: &Blockage) -> String {
     let noun = match on {
         On::Sleep => return "the end of a sleep".to_owned(),
         On::Terminal => return terminal(Some(object).filter(|object| !object.is_empty()).map(|object| &**object)),
-        On::Events if !object.is_empty() => return format!("one of {object}"),
+        On::Events if !object.is_empty() => return format!("an event on {object}"),
         On::Events => return "an event".to_owned(),
         On::Mutex if !site.is_empty() => return format!("a kernel lock in {site}"),
         On::Other if !site.is_empty() => return format!("the kernel, in {site}"),
@@ -39,7 +39,10 @@ pub(super) fn blockage(Blockage { on, object, site }: &Blockage) -> String {
 
 fn terminal(path: Option<&str>) -> String {
     let is_console = |path: &&str| ["/dev/console", "/dev/tty"].contains(&path.trim_end_matches(char::is_numeric));
-    format!("input on {}", path.filter(|path| !is_console(path)).map_or("the console".to_owned(), |path| format!("the terminal {path}")))
+    format!(
+        "input on {}",
+        path.filter(|path| !is_console(path)).map_or("the console".to_owned(), |path| format!("the terminal {path}"))
+    )
 }
 
 /// What follows "waited for".

@@ -2,10 +2,11 @@
 
 use super::deferred_work::DeferredWork;
 use super::gaps;
-use super::sleepers::Sleepers;
 use super::identity::Identity;
+use super::job_facts::Facts;
 use super::losses::{self, Loss, Lost};
 use super::model::{Error, Timeline, Window};
+use super::sleepers::Sleepers;
 use super::span::End;
 use super::threads::Threads;
 use crate::trace::record::Stage;
@@ -13,17 +14,18 @@ use crate::trace::{Event, EventKind, Info, MILLISECOND, Nanos, Phase, Record, SE
 
 impl Timeline {
     pub fn new(trace: &Trace) -> Result<Self, Error> {
-        Self::recorded_in(trace).map(Self::with_derived)
+        Self::recorded_in(trace).map(|(timeline, facts)| timeline.with_derived(facts))
     }
 
     /// The same in less memory, since it frees the trace as soon as it can.
     pub fn consuming(trace: Trace) -> Result<Self, Error> {
-        let timeline = Self::recorded_in(&trace)?;
+        let (timeline, facts) = Self::recorded_in(&trace)?;
         drop(trace);
-        Ok(timeline.with_derived())
+        Ok(timeline.with_derived(facts))
     }
 
-    fn with_derived(mut self) -> Self {
+    fn with_derived(mut self, facts: Facts) -> Self {
+        self.add_jobs(facts);
         self.add_processes();
         self.add_units();
         self.add_deferrals();
@@ -31,7 +33,7 @@ impl Timeline {
         self
     }
 
-    fn recorded_in(trace: &Trace) -> Result<Self, Error> {
+    fn recorded_in(trace: &Trace) -> Result<(Self, Facts), Error> {
         if let Some(reason) = &trace.nothing_recovered {
             return Err(Error::NothingRecovered(reason.clone()));
         }
@@ -61,9 +63,9 @@ impl Timeline {
         timeline.add_phases(trace);
         timeline.deferred = DeferredWork::read(trace, &mut timeline.threads);
         timeline.sleepers = Sleepers::read(trace, &mut timeline.threads);
-        timeline.add_jobs(trace);
         timeline.mark_own_programs(trace);
-        Ok(timeline)
+        let facts = Facts::read(trace, &mut timeline.jobs, &timeline.threads);
+        Ok((timeline, facts))
     }
 
     /// The module's phase stays `boot` after a timeout, but what follows is no part of the boot.
@@ -128,7 +130,8 @@ impl Timeline {
                 .filter(|&born| born + 5 * SECOND > began)
                 .unwrap_or(began);
             let mut recorded = trace.events().filter(|event| !event.kind.is_from_systemd());
-            let earliest = recorded.find(|event| event.phase == Phase::Shutdown && event.time + 500 * MILLISECOND >= told);
+            let earliest =
+                recorded.find(|event| event.phase == Phase::Shutdown && event.time + 500 * MILLISECOND >= told);
             let last_stage = trace.of_kind(EventKind::Stage).rfind(|event| event.time >= began);
             let last_stage = last_stage.filter(|&stage| is_last(stage)).or(running_again);
             self.shutdown = Some(Window {

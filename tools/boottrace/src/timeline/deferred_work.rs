@@ -32,7 +32,7 @@ impl DeferredWork {
             }
         }
         let (mut all, unknown) = (Self::default(), threads.name("unknown function"));
-        for event in trace.events().filter(|event| matches!(event.kind, EventKind::Work | EventKind::Timer)) {
+        for event in trace.of_kinds(|kind| matches!(kind, EventKind::Work | EventKind::Timer)) {
             let (list, record::Work { ns, function, cause, by, pending_ns, delay_ns }) = match event.record() {
                 Record::Work(work) => (&mut all.works, work),
                 Record::Timer(record::Timer { function, cause, by, delay_ns }) => {

@@ -1,11 +1,10 @@
 //! Makes jobs of systemd's facts: the starts and ends in the journal, its units' own times, and its list of jobs.
 
 use super::jobs::{Action, Job, Jobs, UnitId};
-use super::span::Outcome;
 use super::model::Timeline;
+use super::span::Outcome;
 use super::threads::Threads;
-use crate::trace::record::{Activation, JobPending};
-use crate::trace::{Event, Nanos, Phase, Record, SECOND, Trace};
+use crate::trace::{Event, EventKind, Nanos, Phase, Record, SECOND, Trace};
 use rustc_hash::FxHashMap;
 
 /// systemd logs a change within so long of making it.
@@ -27,13 +26,15 @@ impl Draft {
 }
 
 #[derive(Default)]
-struct Facts<'a> {
+pub(super) struct Facts {
     /// For each unit, in time order.
     drafts: FxHashMap<UnitId, Vec<Draft>>,
-    activations: Vec<(UnitId, Event<'a>, Activation<'a>)>,
-    /// When systemd last listed its jobs, and those in every list.
+    /// Each with the draft that it would make by itself.
+    activations: Vec<(UnitId, Draft)>,
+    /// When systemd last listed its jobs.
     listed: Option<Nanos>,
-    pending: Vec<(UnitId, Event<'a>, JobPending<'a>)>,
+    /// Those in every list. Each ends at the time of its list, running or waiting.
+    pending: Vec<(UnitId, Draft)>,
 }
 
 fn action(word: &str) -> Action {
@@ -56,8 +57,16 @@ fn outcome(result: &str) -> Outcome {
     }
 }
 
-impl<'a> Facts<'a> {
-    fn read(&mut self, event: Event<'a>, jobs: &mut Jobs, threads: &Threads) {
+impl Facts {
+    /// What is of the units themselves goes straight to `jobs`.
+    pub(super) fn read(trace: &Trace, jobs: &mut Jobs, threads: &Threads) -> Self {
+        let mut facts = Self::default();
+        let events = trace.of_kinds(EventKind::is_from_systemd).filter(|event| event.phase != Phase::Run);
+        events.for_each(|event| facts.add(event, jobs, threads));
+        facts
+    }
+
+    fn add(&mut self, event: Event<'_>, jobs: &mut Jobs, threads: &Threads) {
         let (record, Event { time, phase, .. }) = (event.record(), event);
         match (record.unit().map(|unit| jobs.unit_id(unit)), record) {
             (Some(unit), Record::JobStart(job)) => {
@@ -67,9 +76,18 @@ impl<'a> Facts<'a> {
             (Some(unit), Record::JobEnd(job)) => {
                 self.open(unit, action(&job.action), phase, 0).end = Some((time, outcome(&job.result)));
             }
-            (Some(unit), Record::Activation(activation)) => self.activations.push((unit, event, activation)),
-            (Some(unit), Record::JobPending(pending)) => self.pending.push((unit, event, pending)),
-            (Some(unit), Record::UnitFailed(failed)) => jobs.units[unit].failures.push((time, threads.name(&failed.result))),
+            (Some(unit), Record::Activation(activation)) => {
+                let end =
+                    (activation.state != "activating").then(|| (time + activation.ns, outcome(&activation.state)));
+                self.activations.push((unit, Draft { action: Action::Start, phase, start: Some(time), end }));
+            }
+            (Some(unit), Record::JobPending(job)) => {
+                let end = Some((time, if job.running { Outcome::Running } else { Outcome::Waiting }));
+                self.pending.push((unit, Draft { action: action(&job.action), phase, start: None, end }));
+            }
+            (Some(unit), Record::UnitFailed(failed)) => {
+                jobs.units[unit].failures.push((time, threads.name(&failed.result)))
+            }
             (Some(unit), Record::UnitRestart(_)) => jobs.units[unit].restarts.push(time),
             (Some(unit), Record::Order(order)) => {
                 jobs.units[unit].has_order = true;
@@ -103,35 +121,38 @@ impl<'a> Facts<'a> {
 
     /// An activation has exact times for a job that the journal may have too.
     fn add_activations(&mut self) {
-        for (unit, Event { time, phase, .. }, activation) in std::mem::take(&mut self.activations) {
-            let end = (activation.state != "activating").then_some(time + activation.ns);
+        for (unit, activation) in std::mem::take(&mut self.activations) {
+            let (time, end) = (activation.first_sign(), activation.end);
             let drafts = self.drafts.entry(unit).or_default();
             let later = drafts.partition_point(|draft| draft.first_sign() < time);
             // A job may have begun long before its unit stirs, as a device's does.
             let around = later.checked_sub(1).filter(|&index| drafts[index].end.is_some_and(|end| end.0 >= time));
             let is_logged = |&index: &usize| {
                 drafts.get(index).is_some_and(|draft| {
-                    draft.action == Action::Start && end.is_none_or(|end| draft.first_sign() <= end + LOGGED_WITHIN)
+                    draft.action == Action::Start && end.is_none_or(|end| draft.first_sign() <= end.0 + LOGGED_WITHIN)
                 })
             };
             let index = around.into_iter().chain([later]).find(is_logged).unwrap_or_else(|| {
-                drafts.insert(later, Draft { action: Action::Start, phase, start: None, end: None });
+                drafts.insert(later, activation);
                 later
             });
             let draft = &mut drafts[index];
-            let logged = draft.end.map(|end| end.1).filter(|_| activation.state != "skipped");
-            let ended = end.map(|end| (end, logged.unwrap_or(outcome(&activation.state))));
+            // The journal calls a job that was skipped done.
+            let logged = |own| draft.end.filter(|_| own != Outcome::Skipped).map_or(own, |logged| logged.1);
+            let ended = end.map(|(end, own)| (end, logged(own)));
             (draft.start, draft.end) = (Some(time), ended.or(draft.end));
         }
     }
 
     /// Marks the jobs in systemd's last list that have not ended since.
     fn add_pending(&mut self, now: Nanos) {
-        for (unit, Event { time, phase, .. }, pending) in std::mem::take(&mut self.pending) {
+        for (unit, pending) in std::mem::take(&mut self.pending) {
+            let time = pending.first_sign();
             let has_ended = |draft: &Draft| draft.end.is_some_and(|end| end.0 >= time);
             if Some(time) == self.listed && !self.drafts.get(&unit).and_then(|own| own.last()).is_some_and(has_ended) {
-                let draft = self.open(unit, action(&pending.action), phase, 0);
-                let has_begun = pending.running || draft.start.is_some_and(|start| start > time);
+                let draft = self.open(unit, pending.action, pending.phase, 0);
+                let has_begun =
+                    pending.end != Some((time, Outcome::Waiting)) || draft.start.is_some_and(|start| start > time);
                 draft.end = Some((now, if has_begun { Outcome::Running } else { Outcome::Waiting }));
             }
         }
@@ -139,11 +160,7 @@ impl<'a> Facts<'a> {
 }
 
 impl Timeline {
-    pub(super) fn add_jobs(&mut self, trace: &Trace) {
-        let mut facts = Facts::default();
-        for event in trace.events().filter(|event| event.kind.is_from_systemd() && event.phase != Phase::Run) {
-            facts.read(event, &mut self.jobs, &self.threads);
-        }
+    pub(super) fn add_jobs(&mut self, mut facts: Facts) {
         facts.add_activations();
         facts.add_pending(self.now);
         self.add_members();

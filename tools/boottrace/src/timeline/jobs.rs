@@ -150,7 +150,8 @@ impl Jobs {
         let neighbours = unit.after.iter().map(|&id| (id, true)).chain(unit.before.iter().map(|&id| (id, false)));
         neighbours.filter_map(move |(other, is_earlier)| {
             let other = last_of(&self.units[other])?;
-            let goes_first = if self[other].action == Action::Stop { !(stops && is_earlier) } else { !stops && is_earlier };
+            let goes_first =
+                if self[other].action == Action::Stop { !(stops && is_earlier) } else { !stops && is_earlier };
             goes_first.then_some(other)
         })
     }

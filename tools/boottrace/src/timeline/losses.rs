@@ -66,6 +66,9 @@ pub enum Contents {
     Sleeps,
     Topics,
     Waits,
+    /// The names of work items' and timers' functions.
+    Symbols,
+    Sleepers,
     Stalls,
     EarlierShutdowns,
     /// With the end of the table's name.
@@ -85,6 +88,8 @@ impl Contents {
             "file_systems" => Self::Spans(Kept::FileSystems),
             "sleeps" => Self::Sleeps,
             "topics" => Self::Topics,
+            "symbols" => Self::Symbols,
+            "sleepers" => Self::Sleepers,
             "waits" | "init_waits" => Self::Waits,
             "stalls" | "frames" => Self::Stalls,
             "earlier_shutdowns" => Self::EarlierShutdowns,
@@ -115,7 +120,7 @@ impl Contents {
             Self::Spans(kept) => holds(*kept),
             Self::Sleeps => is(&[Kind::Sleep]),
             Self::Topics => is(&[Kind::Span]),
-            Self::Waits | Self::Stalls | Self::EarlierShutdowns => false,
+            Self::Waits | Self::Symbols | Self::Sleepers | Self::Stalls | Self::EarlierShutdowns => false,
             Self::Other(_) => true,
         }
     }

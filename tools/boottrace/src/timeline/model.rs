@@ -2,10 +2,10 @@
 
 use super::deferred_work::DeferredWork;
 use super::gaps::Gap;
-use super::jobs::Jobs;
-use super::sleepers::Sleepers;
 use super::identity::Identity;
+use super::jobs::Jobs;
 use super::losses::Loss;
+use super::sleepers::Sleepers;
 use super::span::{ByThread, End, Span, SpanId};
 use super::threads::{Name, ThreadId, Threads};
 use crate::trace::record::Stage;
@@ -147,7 +147,9 @@ impl Timeline {
         let commands = |unit| self.jobs.named(unit).map_or(&[][..], |unit| &unit.commands);
         self.boot.is_some_and(|boot| match boot.last_thread.filter(|_| boot.complete) {
             Some(last) => commands("boottrace-emergency.service").contains(&self.threads[last].leader),
-            None => commands("emergency.service").iter().any(|&id| self.threads[id].exit.is_none_or(|exit| exit.time >= boot.end)),
+            None => commands("emergency.service")
+                .iter()
+                .any(|&id| self.threads[id].exit.is_none_or(|exit| exit.time >= boot.end)),
         })
     }
 

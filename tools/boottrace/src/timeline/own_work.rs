@@ -8,7 +8,8 @@ use crate::trace::{EventKind, Info, Kind, Trace};
 
 const NAME: &str = "boottrace";
 /// How the names of its units begin.
-const UNITS: [&str; 5] = ["boottrace-emergency.", "boottrace-load.", "boottrace-run.", "boottrace-save", "boottrace-shutdown."];
+const UNITS: [&str; 5] =
+    ["boottrace-emergency.", "boottrace-load.", "boottrace-run.", "boottrace-save", "boottrace-shutdown."];
 const TIMED: [&str; 2] = ["boottrace-slow-", "boottrace-stalls."];
 /// Any other program that loads the module, or reads its trace, has work of its own too.
 const LOADERS: [&str; 3] = ["modprobe", "insmod", "kmod"];

@@ -27,9 +27,17 @@ impl Timeline {
         let mut pending = Pending::default();
         // Most events are the threads', and reading them again would double the cost.
         let is_a_threads = |kind| {
-            matches!(kind, EventKind::Wait | EventKind::Work | EventKind::Fork | EventKind::Exec | EventKind::Cgroup | EventKind::Exit)
+            matches!(
+                kind,
+                EventKind::Wait
+                    | EventKind::Work
+                    | EventKind::Fork
+                    | EventKind::Exec
+                    | EventKind::Cgroup
+                    | EventKind::Exit
+            )
         };
-        for event in trace.events().filter(|event| !is_a_threads(event.kind)) {
+        for event in trace.of_kinds(|kind| !is_a_threads(kind) && !kind.is_from_systemd()) {
             let Event { time, tid, .. } = event;
             match event.record() {
                 Record::Marker(marker) => self.add_marker(event, Kind::Marker, marker, &mut pending),

@@ -68,7 +68,8 @@ impl Sleepers {
         for event in trace.of_kind(EventKind::Asleep) {
             if let Record::Asleep(asleep) = event.record() {
                 let (object, site) = (threads.name(&asleep.object), threads.name(&asleep.site));
-                let asleep = Asleep { since: event.time, blockage: Blockage { on: On::named(&asleep.on), object, site } };
+                let asleep =
+                    Asleep { since: event.time, blockage: Blockage { on: On::named(&asleep.on), object, site } };
                 all.0.entry(threads.at(event.tid, event.time)).or_default().push(asleep);
             }
         }

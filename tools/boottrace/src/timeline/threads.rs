@@ -129,7 +129,8 @@ fn is_launcher(path: &str) -> bool {
 impl Threads {
     pub fn read(trace: &Trace, incomplete: bool) -> Self {
         let mut threads = Self { incomplete, ..Self::default() };
-        trace.events().for_each(|event| threads.add(event));
+        let is_other = |kind| matches!(kind, EventKind::Span(_) | EventKind::Marker | EventKind::Work);
+        trace.of_kinds(|kind| !is_other(kind) && !kind.is_from_systemd()).for_each(|event| threads.add(event));
         threads
     }
 
@@ -189,9 +190,6 @@ impl Threads {
 
     fn add(&mut self, event: Event<'_>) {
         let Event { time, tid, .. } = event;
-        if matches!(event.kind, EventKind::Span(_) | EventKind::Marker | EventKind::Work) {
-            return;
-        }
         match event.record() {
             Record::Wait(wait) => self.add_wait(event, wait),
             Record::Fork(fork) => self.add_fork(event, fork),

@@ -64,7 +64,8 @@ impl Timeline {
         let pause_before = |&restart: &Nanos| {
             Some(restart - failures[..failures.partition_point(|failure| failure.0 <= restart)].last()?.0)
         };
-        let mut pauses: Vec<_> = unit.restarts.iter().filter(|time| times.contains(time)).filter_map(pause_before).collect();
+        let mut pauses: Vec<_> =
+            unit.restarts.iter().filter(|time| times.contains(time)).filter_map(pause_before).collect();
         pauses.sort_unstable();
         let trouble = UnitTrouble {
             outcome: self.jobs[job].outcome,
@@ -110,7 +111,8 @@ impl Timeline {
         let units = (first_unit..self.spans.len()).filter(|&id| self.spans[id].phase == Phase::Shutdown);
         let mut ends: Vec<_> = units.map(|id| (self.spans[id].end, id)).collect();
         ends.sort_unstable();
-        let job_of: FxHashMap<_, _> = self.jobs.all.iter().enumerate().filter_map(|(id, job)| Some((job.span?, id))).collect();
+        let job_of: FxHashMap<_, _> =
+            self.jobs.all.iter().enumerate().filter_map(|(id, job)| Some((job.span?, id))).collect();
         for &(_, id) in &ends {
             let start = self.spans[id].start;
             let behind = if id < first_without_job {

@@ -89,7 +89,15 @@ impl Trace {
     }
 
     pub fn of_kind(&self, kind: EventKind) -> impl DoubleEndedIterator<Item = Event<'_>> + Clone {
-        self.lines.iter().filter(move |line| line.kind == kind).map(|line| self.event(line))
+        self.of_kinds(move |own| own == kind)
+    }
+
+    /// This is much quicker than to filter all of the events.
+    pub fn of_kinds(
+        &self,
+        is_wanted: impl Fn(EventKind) -> bool + Clone,
+    ) -> impl DoubleEndedIterator<Item = Event<'_>> + Clone {
+        self.lines.iter().filter(move |line| is_wanted(line.kind)).map(|line| self.event(line))
     }
 
     pub(super) fn event(&self, &Line { time, phase, cpu, tid, kind, start, length }: &Line) -> Event<'_> {

@@ -31,7 +31,8 @@ impl<'a> Walk<'a> {
         let threads = &self.timeline.threads;
         let waits = self.init.map_or(&[][..], |init| threads.waits_before(init, self.time));
         // It waits for its generators too, which are in no unit.
-        let is_own_work = |waker| !threads[waker].is_kernel && threads.unit(waker).is_none() && threads.is_child_of_init(waker);
+        let is_own_work =
+            |waker| !threads[waker].is_kernel && threads.unit(waker).is_none() && threads.is_child_of_init(waker);
         let waits = waits.iter().rev().copied().take_while(move |wait| wait.woken > since);
         waits.filter(move |wait| wait.is_idle() && !wait.cause.waker().is_some_and(is_own_work))
     }
@@ -47,7 +48,8 @@ impl<'a> Walk<'a> {
     /// Accounts for init's own time back to `time`, and goes on from `then`.
     fn through_init(&mut self, time: Nanos, then: Position<'a>) {
         self.detour(Role::Init, time, then);
-        (self.here.at, self.here.is_guess, self.jumps) = (At::Thread, self.here.is_guess && then.is_guess, self.jumps + 1);
+        (self.here.at, self.here.is_guess, self.jumps) =
+            (At::Thread, self.here.is_guess && then.is_guess, self.jumps + 1);
     }
 
     pub(super) fn step_in_job(&mut self, id: JobId) {
@@ -76,9 +78,11 @@ impl<'a> Walk<'a> {
         let blocker = jobs.blocker(id);
         let ready = blocker.map_or(jobs.beginning_at(self.time), |blocker| jobs[blocker].end).min(self.time);
         // A unit whose order is not known may be what it waited for.
-        let mut since = (jobs.ended_by(ready).end..jobs.ended_by(self.time).end.min(id)).map(|other| jobs.unit_of(other));
+        let mut since =
+            (jobs.ended_by(ready).end..jobs.ended_by(self.time).end.min(id)).map(|other| jobs.unit_of(other));
         let is_prompt = blocker.is_some() && self.time < ready + IDLE_MIN;
-        let is_explained = is_prompt || (!self.was_idle_since(ready) && since.all(|unit| unit.has_order || unit.is_device()));
+        let is_explained =
+            is_prompt || (!self.was_idle_since(ready) && since.all(|unit| unit.has_order || unit.is_device()));
         match blocker.filter(|_| is_explained) {
             Some(blocker) => {
                 let is_guess = self.here.is_guess && !self.detours.is_empty();
@@ -116,20 +120,27 @@ impl<'a> Walk<'a> {
             Some(restart) if restart < self.time => return self.through_init(restart, self.here),
             Some(_) => {
                 let failure = unit.failures[..unit.failures.partition_point(|failure| failure.0 < self.time)].last();
-                return self.emit_for(None, failure.map_or(since, |failure| failure.0.max(since)), Activity::Job(id, JobWait::Restart));
+                return self.emit_for(
+                    None,
+                    failure.map_or(since, |failure| failure.0.max(since)),
+                    Activity::Job(id, JobWait::Restart),
+                );
             }
             None => {}
         }
         if unit.is_device() && job.outcome == Outcome::Done && self.follow_device(id) {
             return;
         }
-        let has_said_ready = || self.last_sign(&unit.threads, since).filter(|_| job.action != Action::Stop && job.has_ended());
+        let has_said_ready =
+            || self.last_sign(&unit.threads, since).filter(|_| job.action != Action::Stop && job.has_ended());
         let exit = exit.map(|(thread, time)| (thread, time, false));
         let last_act = match exit {
             Some(_) if !self.was_idle_since(since) => exit,
-            _ => has_said_ready().or(exit.filter(|_| self.idle_waits(since).next().is_some_and(|wait| {
-                wait.cause.waker().is_some_and(|waker| threads[waker].is_kernel)
-            }))),
+            _ => has_said_ready().or(exit.filter(|_| {
+                self.idle_waits(since)
+                    .next()
+                    .is_some_and(|wait| wait.cause.waker().is_some_and(|waker| threads[waker].is_kernel))
+            })),
         };
         match last_act {
             Some((thread, time, is_guess)) => {
@@ -151,16 +162,19 @@ impl<'a> Walk<'a> {
     fn last_exit(&self, id: JobId) -> Option<(ThreadId, Nanos)> {
         let (jobs, threads) = (&self.timeline.jobs, &self.timeline.threads);
         let (job, unit) = (&jobs[id], jobs.unit_of(id));
-        let ended = |&process: &ThreadId| Some((threads[process].exit?.time, process)).filter(|exit| exit.0 < self.time);
+        let ended =
+            |&process: &ThreadId| Some((threads[process].exit?.time, process)).filter(|exit| exit.0 < self.time);
         let (exit, process) = if job.action == Action::Stop {
-            let is_awaited = |&&thread: &&ThreadId| threads.is_child_of_init(thread) || self.kills.stop(thread).is_some();
+            let is_awaited =
+                |&&thread: &&ThreadId| threads.is_child_of_init(thread) || self.kills.stop(thread).is_some();
             unit.threads.iter().filter(is_awaited).filter_map(ended).max().filter(|exit| exit.0 > job.start)?
         } else {
             let forked = &unit.commands[..unit.commands.partition_point(|&command| threads[command].born < self.time)];
             ended(forked.last()?).filter(|exit| exit.0 > job.start)?
         };
         // Its exit is recorded before it frees its memory and its files, and tells init.
-        let is_by_it = |wait: &Wait| wait.cause.waker().is_some_and(|waker| threads[waker].leader == threads[process].leader);
+        let is_by_it =
+            |wait: &Wait| wait.cause.waker().is_some_and(|waker| threads[waker].leader == threads[process].leader);
         let told = self.idle_waits(exit).find(|wait| is_by_it(wait) && wait.woken <= self.time);
         let last_seen = || (process, self.timeline.sleepers.last_awake(threads, process, self.time));
         Some(told.and_then(|wait| Some((wait.cause.waker()?, wait.woken))).unwrap_or_else(last_seen))
@@ -171,7 +185,10 @@ impl<'a> Walk<'a> {
         let (threads, sleepers) = (&self.timeline.threads, &self.timeline.sleepers);
         let is_last_word = |&(waker, woken): &(ThreadId, Nanos)| {
             let later = threads.waits_before(waker, self.time).iter().rev().take_while(|wait| wait.start >= woken);
-            candidates.contains(&waker) && !later.clone().any(|wait| wait.is_idle() && wait.woken <= self.time && wait.cause.waker() != self.init)
+            candidates.contains(&waker)
+                && !later
+                    .clone()
+                    .any(|wait| wait.is_idle() && wait.woken <= self.time && wait.cause.waker() != self.init)
         };
         let woke = self.idle_waits(since).next().and_then(|wait| Some((wait.cause.waker()?, wait.woken)));
         if let Some((waker, woken)) = woke.filter(|woke| woke.1 <= self.time && is_last_word(woke)) {
@@ -179,7 +196,8 @@ impl<'a> Walk<'a> {
         }
         // Init was awake already, so the message left no record.
         let born = candidates.iter().copied().take_while(|&thread| threads[thread].born < self.time);
-        let awake = born.map(|thread| (sleepers.last_awake(threads, thread, self.time), threads[thread].leader == thread, thread));
+        let awake = born
+            .map(|thread| (sleepers.last_awake(threads, thread, self.time), threads[thread].leader == thread, thread));
         let mut awake: Vec<_> = awake.filter(|awake| awake.0 > since).collect();
         awake.sort_unstable();
         let (time, _, thread) = awake.pop()?;
@@ -191,7 +209,8 @@ impl<'a> Walk<'a> {
     fn follow_device(&mut self, id: JobId) -> bool {
         let jobs = &self.timeline.jobs;
         let udev = jobs.named(DEVICE_MANAGER).filter(|_| self.time >= jobs[id].end);
-        let Some((thread, time, _)) = udev.and_then(|udev| self.last_sign(&udev.threads, jobs.beginning_at(self.time))) else {
+        let Some((thread, time, _)) = udev.and_then(|udev| self.last_sign(&udev.threads, jobs.beginning_at(self.time)))
+        else {
             return false;
         };
         let owner = if self.detours.is_empty() { jobs[id].span } else { self.here.owner };
@@ -209,23 +228,31 @@ impl<'a> Walk<'a> {
         }
         let since = jobs.previous(id).map_or(0, |previous| jobs[previous].end);
         let is_command = |process: ThreadId| {
-            threads[process].born >= since && threads[process].forked_in == Some(self.phase) && threads.is_child_of_init(process)
+            threads[process].born >= since
+                && threads[process].forked_in == Some(self.phase)
+                && threads.is_child_of_init(process)
         };
-        let held = unit.threads.iter().copied().filter(|&thread| threads[thread].leader == thread).filter_map(|process| {
-            let signalled = self.kills.signalled(process);
-            let from = Some(threads[process].born).filter(|_| is_command(process)).or(signalled)?;
-            // One that outlived a signal has its own account of that.
-            let until = signalled.filter(|&time| time > from).or(threads[process].exit.map(|exit| exit.time));
-            Some((until.unwrap_or(job.end).min(job.end).saturating_sub(from), process, from, until))
-        });
+        let held =
+            unit.threads.iter().copied().filter(|&thread| threads[thread].leader == thread).filter_map(|process| {
+                let signalled = self.kills.signalled(process);
+                let from = Some(threads[process].born).filter(|_| is_command(process)).or(signalled)?;
+                // One that outlived a signal has its own account of that.
+                let until = signalled.filter(|&time| time > from).or(threads[process].exit.map(|exit| exit.time));
+                Some((until.unwrap_or(job.end).min(job.end).saturating_sub(from), process, from, until))
+            });
         let Some((_, process, from, until)) = held.max_by_key(|held| (held.0 / IDLE_MIN, !held.1)) else {
             return Some((None, job.start));
         };
         let was_killed = self.kills.signalled(process) == Some(from) && until.is_some();
         let went_on = until.is_some_and(|until| {
             let is_later = |time: Nanos| time > until + IDLE_MIN && time < self.time;
-            let later_signal = self.kills.signalled(process) == Some(until) && threads[process].exit.is_some_and(|exit| is_later(exit.time));
-            later_signal || unit.commands.iter().any(|&command| threads[command].born > until && threads[command].born < self.time)
+            let later_signal = self.kills.signalled(process) == Some(until)
+                && threads[process].exit.is_some_and(|exit| is_later(exit.time));
+            later_signal
+                || unit
+                    .commands
+                    .iter()
+                    .any(|&command| threads[command].born > until && threads[command].born < self.time)
         });
         // Its children may have died just before it did.
         let when = until.unwrap_or(self.time).min(self.time).saturating_sub(10 * IDLE_MIN).max(from + 1);
@@ -238,7 +265,8 @@ impl<'a> Walk<'a> {
             return Some(0);
         }
         let (jobs, threads) = (&self.timeline.jobs, &self.timeline.threads);
-        let job = jobs.ended_by(self.time).next_back().filter(|&job| jobs[job].phase == self.phase && jobs[job].has_ended());
+        let job =
+            jobs.ended_by(self.time).next_back().filter(|&job| jobs[job].phase == self.phase && jobs[job].has_ended());
         let exit = self.exits[..self.exits.partition_point(|exit| exit.0 <= self.time)].last().copied();
         let latest = job.map(|job| jobs[job].end).max(exit.map(|exit| exit.0)).unwrap_or(0);
         if latest < self.time {

@@ -23,7 +23,8 @@ impl<'a> Kills<'a> {
         let stops = || timeline.stops.iter().filter(|_| phase == Phase::Shutdown);
         let mut killed_by: FxHashMap<_, Vec<_>> = FxHashMap::default();
         for stop in stops() {
-            if let Some(killed) = stop.killed.filter(|&killed| killed >= timeline.spans[stop.span].start + TIME_OUT_MIN) {
+            if let Some(killed) = stop.killed.filter(|&killed| killed >= timeline.spans[stop.span].start + TIME_OUT_MIN)
+            {
                 killed_by.entry(stop.sender).or_default().push((killed, stop));
             }
         }
@@ -69,7 +70,8 @@ impl<'a> Kills<'a> {
         // The jobs have already told which of the units that timed out together was waited for.
         let is_of_same_unit = |stop: &Stop| threads[stop.thread].unit == threads[thread].unit;
         let together = together.filter(|kill| sender == thread || !self.has_jobs || is_of_same_unit(kill.1));
-        let &(_, stop) = together.min_by_key(|kill| (spans[kill.1.span].start / SAME_KILL, threads[kill.1.thread].born))?;
+        let &(_, stop) =
+            together.min_by_key(|kill| (spans[kill.1.span].start / SAME_KILL, threads[kill.1.thread].born))?;
         (spans[stop.span].start < time.min(latest)).then_some((latest, stop))
     }
 }

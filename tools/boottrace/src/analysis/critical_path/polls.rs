@@ -40,7 +40,8 @@ impl Polls {
 
 fn exits_by_parent(threads: &Threads) -> FxHashMap<ThreadId, Vec<(Nanos, ThreadId)>> {
     let mut exits: FxHashMap<_, Vec<_>> = FxHashMap::default();
-    for (id, thread) in threads.all.iter().enumerate().filter(|(id, thread)| thread.leader == *id && !thread.is_kernel) {
+    for (id, thread) in threads.all.iter().enumerate().filter(|(id, thread)| thread.leader == *id && !thread.is_kernel)
+    {
         if let Some((parent, exit)) = threads.ancestors(id).next().zip(thread.exit) {
             exits.entry(parent).or_default().push((exit.time, id));
         }

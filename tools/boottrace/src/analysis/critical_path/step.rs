@@ -274,7 +274,8 @@ pub(super) fn describe(timeline: &Timeline, segment: Segment<'_>, operation: Opt
         }
         Activity::Unrecorded | Activity::Delayed(_) | Activity::Waited(Cause::Unknown) => return step,
     };
-    let is_own_wait = matches!(step.state, State::Waited(_)) && !matches!(activity, Activity::Outlived(_) | Activity::Spawning);
+    let is_own_wait =
+        matches!(step.state, State::Waited(_)) && !matches!(activity, Activity::Outlived(_) | Activity::Spawning);
     let (name, kind) = match named {
         Some(span) if span.kind != Kind::Stop || !is_own_wait => (span.name.clone(), span.kind),
         _ if !threads[thread].is_kernel => (threads.title(thread, start), Kind::Process),

@@ -50,7 +50,8 @@ pub fn rows(timeline: &Timeline, phase: Phase, steps: &Steps, chain: &[JobId]) -
     let mut within: FxHashMap<_, Step> = FxHashMap::default();
     for (index, step) in steps.iter_with_rows() {
         let part = || parts.iter().rfind(|part| part.0 <= step.start).map_or(Part::Boot, |part| part.1);
-        let owner = step.owner().map_or_else(|| Owner::Part(part()), |span| Owner::Unit(timeline.spans[span].name.clone()));
+        let owner =
+            step.owner().map_or_else(|| Owner::Part(part()), |span| Owner::Unit(timeline.spans[span].name.clone()));
         let row = row_of(&mut rows, owner, step.start);
         (rows[row].length, rows[row].guessed) = (rows[row].length + step.length, rows[row].guessed + step.guessed);
         within.entry((row, index)).and_modify(|same| same.length += step.length).or_insert(step);
@@ -76,7 +77,9 @@ pub fn rows(timeline: &Timeline, phase: Phase, steps: &Steps, chain: &[JobId]) -
         for other in jobs.awaited(job) {
             let lead = jobs[blocker].end.saturating_sub(jobs[other].end);
             let rival = (lead <= margin).then(|| jobs.slow_source(other)).flatten();
-            if let Some(rival) = rival.filter(|rival| !on_chain.contains(rival) && jobs[*rival].end + margin >= jobs[winner].end) {
+            if let Some(rival) =
+                rival.filter(|rival| !on_chain.contains(rival) && jobs[*rival].end + margin >= jobs[winner].end)
+            {
                 let row = row_of(&mut rows, Owner::Unit(jobs.unit_of(winner).name.clone()), jobs[winner].start);
                 rows[row].ties.push((jobs.unit_of(rival).name.clone(), lead));
             }

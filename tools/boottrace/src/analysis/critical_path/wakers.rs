@@ -4,8 +4,8 @@
 //! is unknown, or whose waits are thinned, is followed only on a detour.
 
 use super::walk::{Activity, At, Position, Role, Walk};
-use crate::timeline::{Deferred, Timeline};
 use crate::timeline::threads::{Cause, ThreadId, Wait};
+use crate::timeline::{Deferred, Timeline};
 use crate::trace::{Nanos, Phase};
 
 /// The work item that passes what a terminal received on to its reader.
@@ -30,7 +30,10 @@ impl<'a> Walk<'a> {
             (Some(waker), _) if self.is_typing(waker, wait.woken) => self.emit(start, Activity::Input),
             (Some(waker), _) if ends_here && waker != thread => self.follow_waker(waker, wait, start),
             (_, Some(timer)) => {
-                let armer = timer.asker.waker().filter(|&armer| armer != thread && (start + 1..self.time).contains(&timer.asked));
+                let armer = timer
+                    .asker
+                    .waker()
+                    .filter(|&armer| armer != thread && (start + 1..self.time).contains(&timer.asked));
                 self.emit(armer.map_or(start, |_| timer.asked), Activity::Timer(timer));
                 if let Some(armer) = armer.filter(|_| self.time > self.floor()) {
                     self.follow_waker(armer, wait, start);
@@ -59,7 +62,8 @@ impl<'a> Walk<'a> {
     fn follow_waker(&mut self, waker: ThreadId, wait: Wait, start: Nanos) {
         let (threads, thread) = (&self.timeline.threads, self.here.thread);
         // One of our saves may wait for another, which a timer started.
-        let is_between_saves = threads.is_own(waker, self.time) && threads.is_own(thread, self.time) && !self.are_kin(waker, thread);
+        let is_between_saves =
+            threads.is_own(waker, self.time) && threads.is_own(thread, self.time) && !self.are_kin(waker, thread);
         if wait.uninterruptible || is_between_saves || self.may_stray(waker, wait) {
             self.detour(Role::Lent, start, self.here);
         } else if threads[thread].is_kernel {
@@ -73,11 +77,14 @@ impl<'a> Walk<'a> {
         } else if Some(thread) == self.init && self.time > self.managed_from {
             return self.follow_inits_waker(waker, wait, start);
         } else if !self.are_kin(waker, thread) {
-            let is_server = self.is_server(waker, self.time) && (Some(waker) != self.init || self.may_have_asked_init(wait));
+            let is_server =
+                self.is_server(waker, self.time) && (Some(waker) != self.init || self.may_have_asked_init(wait));
             match self.detours.last_mut().filter(|detour| detour.role == Role::Request(threads[thread].leader)) {
                 // A server that passed the request on has its answer from another.
                 Some(request) if is_server => (request.role, self.here.is_guess) = (Role::Lent, true),
-                Some(request) if request.waiter.is_some_and(|client| threads[client].leader != threads[waker].leader) => {
+                Some(request)
+                    if request.waiter.is_some_and(|client| threads[client].leader != threads[waker].leader) =>
+                {
                     // It is only the server's next client.
                     self.here.is_guess = true;
                     return self.emit(start, Activity::Waited(wait.cause));
@@ -106,14 +113,16 @@ impl<'a> Walk<'a> {
         let threads = &self.timeline.threads;
         let process = threads[thread].leader;
         let is_from_before = self.phase == Phase::Shutdown && threads[process].forked_in != Some(Phase::Shutdown);
-        (threads[process].is_daemon || is_from_before) && self.kills.signalled(process).is_none_or(|signal| signal > time)
+        (threads[process].is_daemon || is_from_before)
+            && self.kills.signalled(process).is_none_or(|signal| signal > time)
     }
 
     /// Init also wakes threads that asked for nothing, as when it stops them. A request would have woken it at once.
     fn may_have_asked_init(&self, wait: Wait) -> bool {
         let Timeline { threads, sleepers, .. } = self.timeline;
         let was_awake = |init| sleepers.last_awake(threads, init, wait.start + 1) > wait.start;
-        self.init.is_some_and(was_awake) && !(self.phase == Phase::Shutdown && self.is_server(self.here.thread, wait.start))
+        self.init.is_some_and(was_awake)
+            && !(self.phase == Phase::Shutdown && self.is_server(self.here.thread, wait.start))
     }
 
     /// Whether following `waker` past the start of `wait` could lead away from the path for good.
@@ -137,7 +146,8 @@ impl<'a> Walk<'a> {
     fn first_asked(&self, worker: ThreadId) -> Option<Nanos> {
         let (threads, deferred) = (&self.timeline.threads, &self.timeline.deferred);
         let work = deferred.work_at(worker, self.time)?;
-        let mut chain = std::iter::successors(Some(work), |work| deferred.work_at(work.asker.waker()?, work.asked)).take(CHAIN_MAX);
+        let mut chain =
+            std::iter::successors(Some(work), |work| deferred.work_at(work.asker.waker()?, work.asked)).take(CHAIN_MAX);
         let first = chain.find(|work| work.asker.waker().is_some_and(|asker| !threads[asker].is_kernel));
         // The detour must outlast the step from the work to the process.
         Some(first.map_or(work.due, |first| first.asked.saturating_sub(1)))

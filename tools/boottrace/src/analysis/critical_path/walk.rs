@@ -171,7 +171,15 @@ pub fn walk<'a>(
         jumps: 0,
         kills: Kills::of(timeline, phase),
         polls: Polls::default(),
-        managed_from: timeline.jobs.beginnings.first().copied().into_iter().chain(first_member).min().unwrap_or(Nanos::MAX),
+        managed_from: timeline
+            .jobs
+            .beginnings
+            .first()
+            .copied()
+            .into_iter()
+            .chain(first_member)
+            .min()
+            .unwrap_or(Nanos::MAX),
         exits,
         chain: Vec::new(),
         start,
@@ -224,7 +232,8 @@ impl<'a> Walk<'a> {
 
     /// Begins a detour, which ends at `back_at` and leaves the walk at `then`.
     pub fn detour(&mut self, role: Role, back_at: Nanos, then: Position<'a>) {
-        let waiter = if matches!(role, Role::Work(_) | Role::Init | Role::Stop) { self.waiter() } else { Some(then.thread) };
+        let waiter =
+            if matches!(role, Role::Work(_) | Role::Init | Role::Stop) { self.waiter() } else { Some(then.thread) };
         self.detours.push(Detour { role, back_at: back_at.max(self.floor()), then, waiter });
         self.here.keeps_owner |= role != Role::Idle;
     }
@@ -251,7 +260,9 @@ impl<'a> Walk<'a> {
         let (threads, thread) = (&self.timeline.threads, self.here.thread);
         if self.detours.is_empty() && !threads[thread].is_kernel {
             let process = threads[thread].leader;
-            self.here.is_guess = self.here.is_guess && process != self.last_sure && threads.ancestors(self.last_sure).all(|id| id != process);
+            self.here.is_guess = self.here.is_guess
+                && process != self.last_sure
+                && threads.ancestors(self.last_sure).all(|id| id != process);
             self.last_sure = if self.here.is_guess { self.last_sure } else { process };
         }
     }
@@ -266,7 +277,8 @@ impl<'a> Walk<'a> {
     }
 
     pub fn take_owner_of_job(&mut self, job: JobId) {
-        (self.here.owner, self.owner_name) = (self.timeline.jobs[job].span, Some(&self.timeline.jobs.unit_of(job).name));
+        (self.here.owner, self.owner_name) =
+            (self.timeline.jobs[job].span, Some(&self.timeline.jobs.unit_of(job).name));
     }
 
     fn topic_wait(&self) -> Option<TopicWait> {
@@ -301,7 +313,8 @@ impl<'a> Walk<'a> {
             // It is running, or its wait is too young to matter.
             None if sleepers.were_sought() && !self.timeline.identity.recovered && !threads[thread].is_kernel => {}
             None => {
-                let last_seen = threads[thread].waits.iter().rfind(|wait| wait.end <= self.time).map_or(0, |wait| wait.end);
+                let last_seen =
+                    threads[thread].waits.iter().rfind(|wait| wait.end <= self.time).map_or(0, |wait| wait.end);
                 self.emit(last_seen.max(origin), Activity::Unrecorded);
             }
         }
@@ -310,7 +323,10 @@ impl<'a> Walk<'a> {
 
     fn step_in_thread(&mut self) {
         let (timeline, thread) = (self.timeline, self.here.thread);
-        let time_out = self.kills.time_out(thread, self.time).filter(|_| self.role() != Some(Role::Init) || Some(thread) != self.init);
+        let time_out = self
+            .kills
+            .time_out(thread, self.time)
+            .filter(|_| self.role() != Some(Role::Init) || Some(thread) != self.init);
         if let Some((_, stop)) = time_out.filter(|time_out| time_out.0 >= self.time) {
             self.here.thread = stop.thread;
             self.take_owner_of(stop.thread);
@@ -338,7 +354,8 @@ impl<'a> Walk<'a> {
             return;
         };
 
-        let boundaries = [born, own_boundary, time_out.map_or(0, |kill| kill.0), topic.map_or(0, |topic| topic.released)];
+        let boundaries =
+            [born, own_boundary, time_out.map_or(0, |kill| kill.0), topic.map_or(0, |topic| topic.released)];
         self.follow_thread(boundaries.into_iter().fold(0, Nanos::max));
         if let Some(sender) = self.kills.signaller(self.here.thread, self.time).filter(|_| self.time > self.floor()) {
             self.go_to_starter(sender);

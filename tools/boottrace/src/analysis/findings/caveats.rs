@@ -40,7 +40,9 @@ pub fn early_boot(timeline: &Timeline) -> Option<Finding<Caveat>> {
 pub fn no_jobs(timeline: &Timeline) -> Option<Finding<Caveat>> {
     let lacks_them = |&phase: &Phase| {
         let is_traced = timeline.window(phase).is_ok_and(|window| window.traced_from.is_some());
-        is_traced && !timeline.jobs.has_any_in(phase) && timeline.spans_in(phase).any(|(_, span)| span.kind == Kind::Unit)
+        is_traced
+            && !timeline.jobs.has_any_in(phase)
+            && timeline.spans_in(phase).any(|(_, span)| span.kind == Kind::Unit)
     };
     let phases: Vec<_> = [Phase::Boot, Phase::Shutdown].into_iter().filter(lacks_them).collect();
     (!phases.is_empty()).then(|| recorded(Caveat::NoJobs(phases)))

@@ -67,7 +67,8 @@ pub fn find(timeline: &Timeline) -> Finding<Ending> {
         _ if matches!(when, When::IntoBoot(_)) => (How::BootUnfinished(timeline.now), Certainty::Unknown),
         _ => (length.map_or(How::Unrecorded, How::ShutdownBegan), Certainty::Unknown),
     };
-    let is_orderly = matches!(how, How::Clean { .. } | How::ShutdownBegan(_) | How::BootUnfinished(_) | How::Unrecorded);
+    let is_orderly =
+        matches!(how, How::Clean { .. } | How::ShutdownBegan(_) | How::BootUnfinished(_) | How::Unrecorded);
     let (how, certainty) = match timeline.boot.filter(|_| stayed_in_emergency(timeline)) {
         Some(boot) if is_orderly || matches!(how, How::Reset(When::Running(_))) => {
             (How::EmergencyMode(boot.length()), Certainty::Recorded)

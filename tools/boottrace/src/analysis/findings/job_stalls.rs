@@ -11,7 +11,10 @@ use crate::trace::{Nanos, Phase};
 #[derive(PartialEq, Debug)]
 pub enum Verdict {
     /// `tid` is 0 if it has no process.
-    Stalled { tid: u32, age: Nanos },
+    Stalled {
+        tid: u32,
+        age: Nanos,
+    },
     /// It is waiting for a person, so its age will never say anything.
     Excused,
     TooEarly,
@@ -73,7 +76,10 @@ mod tests {
 
     #[test]
     fn a_job_stalls_only_if_a_target_waits_for_it_and_it_is_not_computing() {
-        assert_eq!(verdict_on("a.service", "asleep on=fifo", true, &[]), Verdict::Stalled { tid: 10, age: 19 * SECOND });
+        assert_eq!(
+            verdict_on("a.service", "asleep on=fifo", true, &[]),
+            Verdict::Stalled { tid: 10, age: 19 * SECOND }
+        );
         assert_eq!(verdict_on("a.device", "asleep on=fifo", true, &[]), Verdict::Stalled { tid: 0, age: 19 * SECOND });
         assert_eq!(verdict_on("a.service", "asleep on=fifo", false, &[]), Verdict::TooEarly);
         assert_eq!(verdict_on("a.service", "rename comm=busy", true, &[]), Verdict::TooEarly);

@@ -46,20 +46,29 @@ pub fn outstanding(timeline: &Timeline, phase: Phase) -> Vec<Finding<Stuck>> {
     let (jobs, end) = (&timeline.jobs, timeline.phase_end(phase));
     let of_job = |job: JobId| {
         let (unit, length) = (jobs.unit_of(job), end.saturating_sub(jobs[job].start));
-        let stall = timeline.stalls.iter().rfind(|stall| stall.kind == Kind::Unit && stall.name == unit.name);
+        let stall =
+            timeline.stalls.iter().rfind(|stall| stall.kind == Kind::Unit && unit.name.starts_with(&*stall.name));
         let stuck = Stuck {
             holder: holders::of_job(timeline, job, end).map(|thread| holder(timeline, thread, end)),
             device: unit.device_path(),
             ..Stuck::new(unit.name.clone(), Kind::Unit, Some(unit.name.clone()), length)
         };
         let evidence = jobs[job].span.map(Evidence::Span).into_iter();
-        Finding::new(stuck, Certainty::Recorded, evidence.chain(stall.map(|stall| Evidence::Stack(stall.stack.clone()))))
+        Finding::new(
+            stuck,
+            Certainty::Recorded,
+            evidence.chain(stall.map(|stall| Evidence::Stack(stall.stack.clone()))),
+        )
     };
     let of_process = |thread: ThreadId| {
         let (holder, length) = (holder(timeline, thread, end), end.saturating_sub(timeline.threads[thread].born));
         let parent = timeline.threads.ancestors(thread).next().filter(|&parent| timeline.threads[parent].tid != 1);
         let name = parent.map_or(holder.program.clone(), |parent| timeline.threads.program(parent, end));
-        Finding::new(Stuck { holder: Some(holder), ..Stuck::new(name, Kind::Process, None, length) }, Certainty::Inferred, [])
+        Finding::new(
+            Stuck { holder: Some(holder), ..Stuck::new(name, Kind::Process, None, length) },
+            Certainty::Inferred,
+            [],
+        )
     };
     // Reserved memory has a job's stall even if no save has the job.
     let of_stall = |stall: &Stall| {

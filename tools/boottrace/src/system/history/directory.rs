@@ -2,8 +2,8 @@
 //!
 //! All but the traces say what they have to in their names, since a full disk still has room for a name.
 
-use crate::system::files::RUNTIME;
 use crate::system::error::{Error, Failure, Result};
+use crate::system::files::RUNTIME;
 use crate::system::live;
 use std::fs;
 use std::io::{self, ErrorKind};

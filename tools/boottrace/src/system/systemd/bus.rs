@@ -39,7 +39,8 @@ impl Bus {
             channel.send(Message::new_method_call(NAME, MANAGER, "org.freedesktop.DBus.Peer", "Ping").ok()?).ok()?;
             let until = deadline.min(Instant::now() + FIRST_PING * 2u32.pow(doubling));
             while let Some(left) = until.checked_duration_since(Instant::now()) {
-                if channel.blocking_pop_message(left).ok()?.is_some_and(|message| message.get_reply_serial().is_some()) {
+                if channel.blocking_pop_message(left).ok()?.is_some_and(|message| message.get_reply_serial().is_some())
+                {
                     return Some(Self(channel));
                 }
             }
@@ -81,7 +82,9 @@ impl Bus {
         let interface = format!("{NAME}.{interface}");
         let call = |path| Message::new_method_call(NAME, path, "org.freedesktop.DBus.Properties", "Get").ok();
         let answers = self.ask(paths.map(|path| Some(call(path)?.append2(&interface, property))))?;
-        Some(answers.iter().map(|answer| answer.get1::<Variant<T>>().map(|value| value.0).unwrap_or_default()).collect())
+        Some(
+            answers.iter().map(|answer| answer.get1::<Variant<T>>().map(|value| value.0).unwrap_or_default()).collect(),
+        )
     }
 }
 

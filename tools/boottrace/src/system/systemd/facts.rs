@@ -149,7 +149,9 @@ pub fn add_to_running_boot(trace: &mut Trace, boot_id: &str) {
         }
         trace.add_events_of(facts);
     }
-    if let Some((window, manager)) = Window::of(trace, Phase::Shutdown).and_then(|window| Some((window, manager.as_ref()?))) {
+    if let Some((window, manager)) =
+        Window::of(trace, Phase::Shutdown).and_then(|window| Some((window, manager.as_ref()?)))
+    {
         trace.add_events_of(window.gather(manager, boot_id, &ordered_units(trace)).0);
     }
 }
@@ -158,11 +160,12 @@ pub fn add_to_running_boot(trace: &mut Trace, boot_id: &str) {
 pub fn add_to_shutdown(trace: &mut Trace, boot_id: &str, earlier: &Path) {
     let known = read_trace(&kept_boot(), None).map(|kept| ordered_units(&kept)).unwrap_or_default();
     let asked = Manager::open().zip(Window::of(trace, Phase::Shutdown));
-    let (mut facts, is_whole) = asked.map(|(manager, window)| window.gather(&manager, boot_id, &known)).unwrap_or_default();
+    let (mut facts, is_whole) =
+        asked.map(|(manager, window)| window.gather(&manager, boot_id, &known)).unwrap_or_default();
     // systemd may have gone by now.
     if let Some(earlier) = (!is_whole).then(|| read_trace(earlier, None).ok()).flatten() {
         let mut kept = Trace::default();
-        earlier.events().filter(|event| event.kind.is_from_systemd()).for_each(|event| kept.push_event(event));
+        earlier.of_kinds(EventKind::is_from_systemd).for_each(|event| kept.push_event(event));
         facts.add_events_of(kept);
     }
     trace.add_events_of(facts);

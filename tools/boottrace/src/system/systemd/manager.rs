@@ -65,14 +65,12 @@ impl Manager {
 
     /// The latest start of each unit that has had one, and the time at which its conditions turned away any other.
     pub fn activations(&self, units: &[&str]) -> Option<Vec<(Nanos, Activation<'static>)>> {
-        let activation = |unit: &str, ns, state: &'static str| Activation {
-            unit: unit.to_owned().into(),
-            ns,
-            state: state.into(),
-        };
+        let activation =
+            |unit: &str, ns, state: &'static str| Activation { unit: unit.to_owned().into(), ns, state: state.into() };
         let began = units.iter().copied().zip(self.times(units, "InactiveExit")?);
         let (started, idle): (Vec<_>, Vec<_>) = began.partition(|&(_, began)| began > 0);
-        let names = |units: &[(&str, Nanos)], event| self.times(&units.iter().map(|unit| unit.0).collect::<Vec<_>>(), event);
+        let names =
+            |units: &[(&str, Nanos)], event| self.times(&units.iter().map(|unit| unit.0).collect::<Vec<_>>(), event);
 
         let (mut facts, mut never_active) = (Vec::new(), Vec::new());
         for (&(unit, began), active) in started.iter().zip(names(&started, "ActiveEnter")?) {
