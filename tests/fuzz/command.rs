@@ -4,12 +4,14 @@ use boottrace::render::chart::{svg, Page};
 use boottrace::{cli::Cli, import, timeline::Timeline};
 use clap::Parser;
 
-const VIEWS: [&str; 9] = [
+const VIEWS: [&str; 11] = [
     "report",
     "blame --all",
     "blame --shutdown --json",
     "critical-path",
     "critical-path --shutdown",
+    "critical-path --units",
+    "critical-path --to .service",
     "export --format perfetto",
     "export --format folded",
     "export --format csv",

@@ -99,6 +99,9 @@ pub fn in_foreground(timeline: &Timeline, phase: Phase) -> Option<ThreadId> {
 pub fn in_open_span(timeline: &Timeline, phase: Phase) -> Option<ThreadId> {
     let spans = timeline.spans_in(phase).map(|(_, span)| span);
     let open = spans.filter(|span| span.ending == End::Unfinished && span.kind != Kind::Marker);
+    // Any process that systemd is waiting for is found by its job.
+    let has_jobs = timeline.jobs.has_any_in(phase);
+    let open = open.filter(|span| !(has_jobs && span.kind == Kind::Process && span.unit.is_some()));
     let open = open.filter(|span| span.thread.is_some_and(|thread| !timeline.is_own_timer(thread)));
     open.filter_map(|span| Some((!span.kind.is_operation(), span.start, span.thread?))).min().map(|oldest| oldest.2)
 }

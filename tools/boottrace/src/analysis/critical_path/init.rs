@@ -201,7 +201,11 @@ impl<'a> Walk<'a> {
         let mut awake: Vec<_> = awake.filter(|awake| awake.0 > since).collect();
         awake.sort_unstable();
         let (time, _, thread) = awake.pop()?;
-        let has_rival = awake.iter().any(|rival| rival.0 == time && threads[rival.2].leader != threads[thread].leader);
+        let is_in_line = |elder: ThreadId, other: ThreadId| {
+            std::iter::once(threads[other].leader).chain(threads.ancestors(other)).any(|id| id == threads[elder].leader)
+        };
+        let has_rival =
+            awake.iter().any(|rival| rival.0 == time && !is_in_line(rival.2, thread) && !is_in_line(thread, rival.2));
         Some((thread, time, has_rival))
     }
 
@@ -305,6 +309,13 @@ impl<'a> Walk<'a> {
         is_of_phase || self.kills.signalled(process).is_some_and(|time| time <= self.time)
     }
 
+    /// Whether the phase has jobs, and none of them is `unit`'s now.
+    fn is_between_jobs(&self, unit: &str) -> bool {
+        let jobs = &self.timeline.jobs;
+        let current = jobs.named(unit).and_then(|unit| jobs.current(unit, self.time));
+        self.has_jobs && current.is_none_or(|job| jobs[job].start > self.time)
+    }
+
     /// `start` is as far back as init's wait is to be followed.
     pub(super) fn follow_inits_waker(&mut self, waker: ThreadId, wait: Wait, start: Nanos) {
         let threads = &self.timeline.threads;
@@ -315,9 +326,14 @@ impl<'a> Walk<'a> {
             }
             Some(Role::Init) => self.detour(Role::Lent, start, self.here),
             Some(_) => {}
+            // It may be any client, from which no way leads back to the jobs.
+            None if unit.as_deref().is_some_and(|unit| self.is_between_jobs(unit)) => {
+                self.detour(Role::Lent, start, self.here);
+                self.here.is_guess = true;
+            }
             None => {
                 let has_ended = threads[threads[waker].leader].exit.is_some_and(|exit| exit.time <= self.time);
-                let is_plain = unit.is_none() || (has_ended && !self.timeline.jobs.has_any_in(self.phase));
+                let is_plain = unit.is_none() || (has_ended && !self.has_jobs);
                 (self.here.is_guess, self.here.keeps_owner) = (!(is_plain && self.is_command(waker)), false);
             }
         }

@@ -129,6 +129,7 @@ pub struct Walk<'a> {
     pub jumps: usize,
     pub kills: Kills<'a>,
     pub polls: Polls,
+    pub has_jobs: bool,
     /// From then on PID 1 is a service manager.
     pub managed_from: Nanos,
     /// When each of init's children ended, in order.
@@ -158,9 +159,13 @@ pub fn walk<'a>(
 ) -> Vec<JobId> {
     let (threads, units) = (&timeline.threads, &timeline.jobs.units);
     let commands = units.iter().flat_map(|unit| &unit.commands);
-    let mut exits: Vec<_> = commands.filter_map(|&id| Some((threads[id].exit?.time, id))).collect();
+    let mut exits: Vec<_> = commands.clone().filter_map(|&id| Some((threads[id].exit?.time, id))).collect();
     exits.sort_unstable();
-    let first_member = units.iter().filter_map(|unit| Some(threads[*unit.threads.first()?].born)).min();
+    let first_command = commands.filter(|&&id| threads[id].forked_in.is_some()).map(|&id| threads[id].born).min();
+    let managed_from = match phase {
+        Phase::Shutdown if !units.is_empty() => Some(0),
+        _ => timeline.jobs.beginnings.first().copied().into_iter().chain(first_command).min(),
+    };
     let mut walk = Walk {
         timeline,
         phase,
@@ -171,15 +176,8 @@ pub fn walk<'a>(
         jumps: 0,
         kills: Kills::of(timeline, phase),
         polls: Polls::default(),
-        managed_from: timeline
-            .jobs
-            .beginnings
-            .first()
-            .copied()
-            .into_iter()
-            .chain(first_member)
-            .min()
-            .unwrap_or(Nanos::MAX),
+        has_jobs: timeline.jobs.has_any_in(phase),
+        managed_from: managed_from.unwrap_or(Nanos::MAX),
         exits,
         chain: Vec::new(),
         start,
