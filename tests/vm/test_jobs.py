@@ -115,3 +115,23 @@ def test_a_line_typed_at_a_prompt_leads_to_the_console(vm, tmp_path):
     report = run.json("report")
     agrees(named(report["boot"]["critical_path"][:1], "/scripts/local-top/unlock", on="input on the console"), 12_000)
     assert report["stalls"] == []
+
+
+@pytest.mark.slow
+@pytest.mark.debian
+def test_a_late_disk_leads_to_what_made_it_and_a_hung_stop_is_named_after_a_reset(vm, tmp_path):
+    files = {
+        "etc/fstab": ROOT + "/dev/disk/by-label/late /srv ext4 defaults 0 0\n",
+        f"{UNITS}/maker.service": "[Unit]\nDefaultDependencies=no\n[Service]\nExecStart=make-disk\n",
+        "usr/bin/make-disk": "#!/bin/sh -e\nmodprobe loop; mkfs.ext4 -qL late /dev/shm/disk 8M\n"
+                             "sleep 6; losetup -f /dev/shm/disk\n",
+        f"{UNITS}/drain.service": f"{ONESHOT}ExecStart=mkfifo /run/drain\nExecStop=cat /run/drain\nTimeoutStopSec=0\n",
+        **wanted("maker.service", "drain.service")}
+    run = vm(f"[ $BOOT = 1 ] || {{ {REPORTS.format('-b -1', 'report')}; {QUICK_END}; }}", "--guest=debian",
+             overlay(tmp_path, files), "--boots=2", "--reset-after=25", "--expect=hang", append="quiet",
+             fixtures=False, keep=JOURNAL_ON_DISK)
+    report = run.json("report")
+    agrees(named(report["boot"]["critical_path"], "sleep in /usr/bin/make-disk", on="a timer", guess=True), 6000)
+    job = report["ending"]["in_progress"][0]
+    assert (job["name"], job["process"]["on"]) == ("drain.service", "the fifo /run/drain")
+    assert report["shutdown"]["critical_path"][0]["unit"] == "drain.service"

@@ -296,3 +296,17 @@ fn without_jobs_a_command_that_ended_while_init_was_busy_is_preferred_to_a_clien
     assert_eq!(waits(&boot, ""), ["a.service: a timer 4890.0?"]);
     assert!(run("report -", boot.text()).out.contains("lacks systemd's jobs of the boot"));
 }
+
+#[test]
+fn a_shutdown_is_not_held_by_a_job_whose_end_the_journal_lost() {
+    let outstanding = |has_exited: bool| {
+        let mut boot = systemd();
+        boot.end_boot(200).shut_down(1000).command(1001, 10, "a.service", "/bin/a").mark(9000, 1, "last");
+        boot.fact(1002, "job_start", "a.service", "action=stop").wait(10, [1002, 1100, 1100], "io");
+        if has_exited {
+            boot.exit(1200, 10);
+        }
+        run("report --json -", boot.text()).json()["ending"]["in_progress"].as_array().unwrap().len()
+    };
+    assert_eq!([outstanding(false), outstanding(true)], [1, 0]);
+}

@@ -11,10 +11,16 @@ use rustc_hash::FxHashSet;
 /// The running jobs that a target is waiting for, oldest first.
 pub fn jobs(timeline: &Timeline, phase: Phase) -> Vec<JobId> {
     let jobs = &timeline.jobs;
-    let is_under_way = timeline.window(phase).is_ok_and(|window| !window.complete);
-    let open = (0..jobs.all.len()).filter(|&job| is_under_way && jobs[job].phase == phase && !jobs[job].has_ended());
+    let Some(window) = timeline.window(phase).ok().filter(|window| !window.complete) else {
+        return Vec::new();
+    };
+    let open = (0..jobs.all.len()).filter(|&job| jobs[job].phase == phase && !jobs[job].has_ended());
     // The journal alone does not tell of the jobs that wait for their turn.
     let is_listed = open.clone().any(|job| jobs[job].outcome == Outcome::Waiting);
+    // A save that systemd ran in its turn then shows best how far it had come.
+    if !is_listed && window.last_thread.is_some_and(|reader| !timeline.is_own_timer(reader)) {
+        return Vec::new();
+    }
     running_before(timeline, open.filter(|&job| !is_listed || jobs.unit_of(job).is_target()).collect())
 }
 
@@ -41,11 +47,9 @@ fn running_before(timeline: &Timeline, mut goals: Vec<JobId>) -> Vec<JobId> {
 
 /// Whether reserved memory shows that a job ended after systemd was last asked.
 fn is_stale(timeline: &Timeline, job: JobId) -> bool {
-    let (threads, unit) = (&timeline.threads, timeline.jobs.unit_of(job));
     let has_moved_on =
         timeline.jobs[job].phase == Phase::Shutdown && timeline.markers.iter().any(|marker| marker.is_stage);
-    let is_deserted = !unit.threads.is_empty() && !unit.threads.iter().any(|&id| threads.is_alive(id, timeline.now));
-    timeline.identity.recovered && (has_moved_on || (is_deserted && unit.restarts.is_empty()))
+    timeline.identity.recovered && (has_moved_on || timeline.deserted(timeline.jobs.unit_of(job)).is_some())
 }
 
 /// The process that a job is waiting for at `time`, if it has any.

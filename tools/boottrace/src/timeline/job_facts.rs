@@ -1,6 +1,6 @@
 //! Makes jobs of systemd's facts: the starts and ends in the journal, its units' own times, and its list of jobs.
 
-use super::jobs::{Action, Job, Jobs, UnitId};
+use super::jobs::{Action, Job, Jobs, Unit, UnitId};
 use super::model::Timeline;
 use super::span::Outcome;
 use super::threads::Threads;
@@ -200,6 +200,13 @@ impl Timeline {
         }
     }
 
+    /// When the last of a unit's threads ended, if all have, and it is not waiting to be restarted.
+    pub fn deserted(&self, unit: &Unit) -> Option<Nanos> {
+        let mut exits = unit.threads.iter().map(|&thread| self.threads[thread].exit.map(|exit| exit.time));
+        let first = exits.next().filter(|_| unit.failures.is_empty())??;
+        exits.try_fold(first, |last, exit| Some(last.max(exit?)))
+    }
+
     /// Fills in what the facts left open. The unit's jobs around it end at `since` and begin at `next`.
     fn finished(&self, unit: UnitId, draft: Draft, since: Nanos, next: Option<Nanos>, listed: Option<Nanos>) -> Job {
         let (Draft { action, phase, .. }, own) = (draft, &self.jobs.units[unit]);
@@ -212,7 +219,10 @@ impl Timeline {
             match next.into_iter().chain(replaced).min() {
                 Some(next) => (next, Outcome::Unknown),
                 None if is_unlisted => (began, Outcome::Unknown),
-                None => (self.now, Outcome::Running),
+                // The journal may have lost its end.
+                None => {
+                    self.deserted(own).map_or((self.now, Outcome::Running), |end| (end.max(began), Outcome::Unknown))
+                }
             }
         });
         let start = draft.start.unwrap_or_else(|| match (action, outcome) {

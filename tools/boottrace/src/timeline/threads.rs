@@ -346,6 +346,12 @@ impl Threads {
         std::iter::successors(parent(&self[id].leader), parent).take(48)
     }
 
+    /// Whether two threads are of one process, or one's descends from the other's.
+    pub fn are_in_line(&self, first: ThreadId, second: ThreadId) -> bool {
+        let descends = |id, from: ThreadId| self.ancestors(id).any(|ancestor| ancestor == self[from].leader);
+        self[first].leader == self[second].leader || descends(first, second) || descends(second, first)
+    }
+
     pub fn is_child_of_init(&self, id: ThreadId) -> bool {
         self.ancestors(id).next().is_some_and(|parent| self[parent].tid == 1)
     }

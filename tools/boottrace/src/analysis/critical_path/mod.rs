@@ -1,20 +1,23 @@
 //! The chain of work and waits that a boot or a shutdown had to go through. Its steps sum to its length.
 
 mod init;
+mod job;
 mod kills;
 mod polls;
+mod segment;
 mod step;
 mod steps;
 #[cfg(test)]
 mod tests;
+mod time_outs;
 mod units;
 mod wakers;
 mod walk;
 
+pub use segment::JobWait;
 pub use step::{Awaited, State, Step, Subject};
 pub use steps::Steps;
 pub use units::{Owner, UnitRow};
-pub use walk::JobWait;
 
 use super::holders;
 use crate::timeline::jobs::{Action, JobId};
@@ -23,10 +26,11 @@ use crate::timeline::threads::ThreadId;
 use crate::timeline::{Error, Timeline, Window};
 use crate::trace::{Kind, Nanos, Phase};
 use rustc_hash::FxHashMap;
+use segment::Segment;
 use std::cmp::Reverse;
 use step::{describe, operation_at};
 use steps::Backwards;
-use walk::{At, Segment};
+use walk::At;
 
 #[derive(Default)]
 pub struct CriticalPath {

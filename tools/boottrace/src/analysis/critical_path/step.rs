@@ -1,6 +1,6 @@
 //! One step of a critical path: what held things up for a while, and what it was doing.
 
-use super::walk::{Activity, JobWait, Segment};
+use super::segment::{Activity, JobWait, Segment};
 use crate::timeline::Timeline;
 use crate::timeline::jobs::{Action, Job, JobId};
 use crate::timeline::sleepers::{Blockage, On};

@@ -67,22 +67,19 @@ impl Steps {
         totals.into_iter().map(|((row, place), (start, length))| self.step(Entry { start, row, place }, length))
     }
 
-    /// How long the path is in each place. One that it comes back to much later is listed again.
+    /// How long the path is in each place.
     pub fn places(&self) -> &[(Place, Nanos)] {
         &self.places
     }
 }
 
-const RECENT_PLACES: usize = 4096;
-
 /// Collects steps, latest first.
 #[derive(Default)]
 pub(super) struct Backwards {
     steps: Steps,
-    /// Indexes into the rows.
+    /// Indexes into the rows and the places.
     rows: HashTable<u32>,
-    /// Indexes of recent places, by their hash. A table of them all would not fit in the CPU's caches.
-    recent_places: Vec<u32>,
+    places: HashTable<u32>,
 }
 
 impl Backwards {
@@ -99,13 +96,18 @@ impl Backwards {
 
     fn place_index(&mut self, place: Place) -> u32 {
         let places = &mut self.steps.places;
-        self.recent_places.resize(RECENT_PLACES, 0);
-        let recent = &mut self.recent_places[FxBuildHasher.hash_one(place) as usize % RECENT_PLACES];
-        if places.get(*recent as usize).is_none_or(|known| known.0 != place) {
-            *recent = places.len() as u32;
-            places.push((place, 0));
+        let at = |&index: &u32| places[index as usize].0;
+        // The path usually stays in a place for some steps.
+        if let Some(last) = self.steps.entries.last().filter(|last| at(&last.place) == place) {
+            return last.place;
         }
-        *recent
+        let hash = |place| FxBuildHasher.hash_one(place);
+        let found = self.places.entry(hash(place), |index| at(index) == place, |index| hash(at(index)));
+        let add = || {
+            places.push((place, 0));
+            places.len() as u32 - 1
+        };
+        *found.or_insert_with(add).get()
     }
 
     fn row_index(&mut self, step: Step) -> u32 {

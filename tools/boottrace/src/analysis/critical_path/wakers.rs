@@ -3,7 +3,8 @@
 //! Where records were lost, the way back from a waker to the path may be among them. So a waker that
 //! is unknown, or whose waits are thinned, is followed only on a detour.
 
-use super::walk::{Activity, At, Position, Role, Walk};
+use super::segment::Activity;
+use super::walk::{At, Position, Role, Walk};
 use crate::timeline::threads::{Cause, ThreadId, Wait};
 use crate::timeline::{Deferred, Timeline};
 use crate::trace::{Nanos, Phase};
@@ -99,13 +100,10 @@ impl<'a> Walk<'a> {
     /// Whether two threads work together: in one process or one unit, or one descending from the other.
     fn are_kin(&self, first: ThreadId, second: ThreadId) -> bool {
         let threads = &self.timeline.threads;
-        let (first, second) = (threads[first].leader, threads[second].leader);
-        let is_manager = |process| Some(process) == self.init && self.time > self.managed_from;
-        let descends = |from, process| !is_manager(from) && threads.ancestors(process).any(|ancestor| ancestor == from);
-        first == second
-            || (threads[first].unit.is_some() && threads[first].unit == threads[second].unit)
-            || descends(first, second)
-            || descends(second, first)
+        let is_with_manager = [first, second].map(Some).contains(&self.init) && self.time > self.managed_from;
+        let unit = |thread: ThreadId| threads[threads[thread].leader].unit.as_ref();
+        (unit(first).is_some() && unit(first) == unit(second))
+            || (!is_with_manager && threads.are_in_line(first, second))
     }
 
     /// Whether a thread's process is there to answer others, and was not stopping at `time`.
