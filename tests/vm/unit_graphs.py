@@ -67,8 +67,9 @@ class Graph:
         self.target, self.units = f"graph-{seed}.target", []
         for index in range(size):
             kind = rng.choice([*SLOW_TO_START * 2, "simple", "skipped", "target"])
-            seconds = {"boot": rng.randint(6, 30) / 10 if kind in SLOW_TO_START else 0,
-                       "shutdown": 0 if kind in ("skipped", "target") else rng.choice([0, *[rng.randint(6, 25) / 10] * 4])}
+            start = rng.randint(6, 30) / 10 if kind in SLOW_TO_START else 0
+            stop = 0 if kind in ("skipped", "target") else rng.choice([0, *[rng.randint(6, 25) / 10] * 4])
+            seconds = {"boot": start, "shutdown": stop}
             unit = Unit(f"g{seed}-{index}.{'target' if kind == 'target' else 'service'}", kind, seconds,
                         stops_by_command=kind == "oneshot" or rng.random() < 0.5)
             unit.after = rng.sample(self.units, min(index, rng.choice([0, 1, 1, 2, 2, 3])))
