@@ -145,6 +145,15 @@ fn stops_go_in_the_reverse_of_the_order() {
 }
 
 #[test]
+fn a_stop_begins_at_its_first_signal_however_late_it_is_logged() {
+    let mut boot = systemd();
+    boot.end_boot(200).shut_down(1000).span(10, [1001, 3000], "stop comm=d cgroup=/a.service signal=15 sender=1");
+    boot.wait(10, [1010, 2990, 2990], "timer").exit(3000, 10).job("a.service", "stop", [1500, 3001], "done");
+    boot.wait(1, [1501, 3000, 3000], "10").at(3002, 1, "stage text=\"kernel stops\"");
+    assert_eq!(waits(&boot, " --shutdown"), ["a.service: a timer 1980.0?"]);
+}
+
+#[test]
 fn a_unit_has_systemds_own_times_and_a_path_to_it_ends_when_it_was_ready() {
     let mut boot = systemd();
     boot.command(200, 10, "d.service", "/bin/daemon").job("d.service", "start", [204, 905], "done");

@@ -9,6 +9,7 @@ use rustc_hash::FxHashMap;
 
 /// systemd logs a change within so long of making it.
 const LOGGED_WITHIN: Nanos = SECOND;
+const STOP_LOGGED_WITHIN: Nanos = 5 * SECOND;
 
 /// A job, as far as it is known yet.
 #[derive(Clone, Copy)]
@@ -164,6 +165,7 @@ impl Timeline {
         facts.add_activations();
         facts.add_pending(self.now);
         self.add_members();
+        self.begin_stops_at_their_first_act(&mut facts);
 
         let mut drafts: Vec<_> = facts.drafts.into_iter().collect();
         drafts.sort_by_key(|own| own.0);
@@ -197,6 +199,29 @@ impl Timeline {
         }
         for list in self.jobs.units.iter_mut().flat_map(|unit| [&mut unit.threads, &mut unit.commands]) {
             list.sort_by_key(|&id| self.threads[id].born);
+        }
+    }
+
+    /// systemd logs a stop after its first signal or fork, and much later if what it woke took the CPU.
+    fn begin_stops_at_their_first_act(&self, facts: &mut Facts) {
+        let signals =
+            self.stops.iter().filter(|stop| self.threads[stop.sender].tid == 1).map(|stop| &self.spans[stop.span]);
+        let signals = signals.filter_map(|span| Some((*self.jobs.by_name.get(span.unit.as_ref()?)?, span.start)));
+        let units = self.jobs.units.iter().enumerate();
+        let forks =
+            units.flat_map(|(id, unit)| unit.commands.iter().map(move |&command| (id, self.threads[command].born)));
+        for (unit, time) in signals.chain(forks) {
+            let Some(drafts) = facts.drafts.get_mut(&unit) else {
+                continue;
+            };
+            let next = drafts.partition_point(|draft| draft.first_sign() <= time);
+            let is_between = drafts[..next].last().is_none_or(|last| last.end.is_some_and(|end| end.0 < time));
+            let stop = drafts.get_mut(next).filter(|draft| is_between && draft.action == Action::Stop);
+            if let Some(start) =
+                stop.and_then(|stop| stop.start.as_mut()).filter(|start| **start <= time + STOP_LOGGED_WITHIN)
+            {
+                *start = time;
+            }
         }
     }
 
