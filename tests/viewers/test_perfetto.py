@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -30,4 +31,4 @@ def test_perfetto_imports_every_span_without_an_error(request, processor, boottr
                            check=True, stdout=subprocess.PIPE)
     errors, count, unfinished, flows, daemons = json.loads(asked.stdout)
     assert (errors, count, unfinished) == (0, len(spans), sum(span["unfinished"] for span in spans))
-    assert flows == trace.read_text().count("cause=task") and (daemons > 0) == (name == "debian")
+    assert flows == len(re.findall(" wait .*cause=task", trace.read_text())) and (daemons > 0) == (name == "debian")

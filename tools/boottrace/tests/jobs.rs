@@ -319,3 +319,35 @@ fn a_shutdown_is_not_held_by_a_job_whose_end_the_journal_lost() {
     };
     assert_eq!([outstanding(false), outstanding(true)], [1, 0]);
 }
+
+#[test]
+fn a_boot_that_someone_gave_up_on_still_names_the_job_that_held_it() {
+    let mut boot = systemd();
+    boot.command(200, 10, "a.service", "/bin/cat").fact(200, "job_start", "a.service", "action=start");
+    boot.at(250, 10, "asleep on=fifo object=/run/f").fact(
+        200,
+        "activation",
+        "a.service",
+        "ns=9100000000 state=inactive",
+    );
+    boot.wait(1, [200, 8990, 8990], "timer").shut_down(9000).job("a.service", "stop", [9100, 9300], "done");
+    boot.exit(9299, 10).at(9500, 1, "stage text=\"kernel stops\"");
+    assert_eq!(waits(&boot, ""), ["a.service: the fifo /run/f 8750.0"]);
+    assert!(run("report -", boot.text()).out.contains("Given up after 8.800 s: unit a.service\n    /bin/cat[10]"));
+}
+
+#[test]
+fn a_stop_that_timed_out_is_not_charged_to_a_process_whose_exit_went_unrecorded() {
+    let mut boot = systemd();
+    boot.command(150, 9, "a.scope", "/bin/gone").end_boot(200).shut_down(1000);
+    boot.span(10, [1001, 1002], "stop comm=quick cgroup=/a.scope signal=15 sender=1");
+    boot.span(11, [1001, 9001], "stop comm=mule cgroup=/a.scope signal=15 sender=1 ignored=1 killed=9000000000");
+    boot.exit(9001, 11).fact(9002, "unit_failed", "a.scope", "result=timeout").job(
+        "a.scope",
+        "stop",
+        [1003, 9003],
+        "done",
+    );
+    boot.wait(1, [1003, 9000, 9000], "timer").at(9004, 1, "stage text=\"kernel stops\"");
+    assert_eq!(waits(&boot, " --shutdown"), ["a.scope: ignored SIGTERM, and was killed after 7.999 s 7999.0?"]);
+}

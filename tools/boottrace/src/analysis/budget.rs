@@ -174,7 +174,7 @@ impl Limit {
         if let Some((key, _)) = matching.iter().find(|(_, total)| total.unfinished) {
             return Err(Unmeasured::Unfinished { name: key.name.clone() });
         }
-        if !self.shutdown && timeline.boot_is_under_way() {
+        if !self.shutdown && timeline.is_under_way(Phase::Boot) {
             return Err(Unmeasured::BootNotEnded);
         }
         let lost_waits = timeline.losses.iter().find(|loss| loss.is_in(phase) && loss.is_of_waits());

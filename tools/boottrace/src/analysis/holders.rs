@@ -18,7 +18,8 @@ pub fn jobs(timeline: &Timeline, phase: Phase) -> Vec<JobId> {
     // The journal alone does not tell of the jobs that wait for their turn.
     let is_listed = open.clone().any(|job| jobs[job].outcome == Outcome::Waiting);
     // A save that systemd ran in its turn then shows best how far it had come.
-    if !is_listed && window.last_thread.is_some_and(|reader| !timeline.is_own_timer(reader)) {
+    if phase == Phase::Shutdown && !is_listed && window.last_thread.is_some_and(|reader| !timeline.is_own_timer(reader))
+    {
         return Vec::new();
     }
     running_before(timeline, open.filter(|&job| !is_listed || jobs.unit_of(job).is_target()).collect())
@@ -35,7 +36,7 @@ fn running_before(timeline: &Timeline, mut goals: Vec<JobId>) -> Vec<JobId> {
     let (mut seen, mut running) = (FxHashSet::from_iter(goals.iter().copied()), Vec::new());
     while let Some(job) = goals.pop() {
         if jobs[job].outcome == Outcome::Waiting {
-            let open = |unit: &Unit| unit.jobs.last().copied().filter(|&last| !jobs[last].has_ended());
+            let open = |unit: &Unit| jobs.open_in(unit, jobs[job].phase);
             goals.extend(jobs.ordered_before(job, open).filter(|&earlier| seen.insert(earlier)));
         } else if !Timeline::is_own_unit(&jobs.unit_of(job).name) && !is_stale(timeline, job) {
             running.push(job);
@@ -49,7 +50,8 @@ fn running_before(timeline: &Timeline, mut goals: Vec<JobId>) -> Vec<JobId> {
 fn is_stale(timeline: &Timeline, job: JobId) -> bool {
     let has_moved_on =
         timeline.jobs[job].phase == Phase::Shutdown && timeline.markers.iter().any(|marker| marker.is_stage);
-    timeline.identity.recovered && (has_moved_on || timeline.deserted(timeline.jobs.unit_of(job)).is_some())
+    timeline.identity.recovered
+        && (has_moved_on || timeline.deserted(timeline.jobs.unit_of(job), timeline.jobs[job].end).is_some())
 }
 
 /// The process that a job is waiting for at `time`, if it has any.

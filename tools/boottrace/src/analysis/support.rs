@@ -16,7 +16,7 @@ pub fn defects(timeline: &Timeline, phase: Phase) -> Vec<Defect> {
     let bears = |loss: &&Loss| {
         loss.touches(phase, None) || (loss.is_in(phase) && loss.is_of_waits() && !loss.is_of_short_waits())
     };
-    let not_ended = (phase == Phase::Boot && timeline.boot_is_under_way()).then_some(Defect::BootNotEnded);
+    let not_ended = (phase == Phase::Boot && timeline.is_under_way(Phase::Boot)).then_some(Defect::BootNotEnded);
     timeline.losses.iter().filter(bears).cloned().map(Defect::Loss).chain(not_ended).collect()
 }
 

@@ -56,6 +56,10 @@ pub fn write(out: &mut dyn Write, report: &Report, last: &Last, failures: &Failu
     }
     if let Some(boot) = &report.boot {
         write_section(out, boot, "Boot", room)?;
+        // Otherwise the report has led with these.
+        for found in boot.outstanding.iter().filter(|_| report.shutdown.is_some()).take(3) {
+            stuck::write(out, "Given up after ", &found.what)?;
+        }
     }
     for (index, stall) in report.stalls.iter().take(3).enumerate() {
         let place = stall.stack().iter().take(4).cloned().collect::<Vec<_>>().join(" < ");

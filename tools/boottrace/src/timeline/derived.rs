@@ -97,10 +97,9 @@ impl Timeline {
 
     /// Whether a thread's unit has a job that the phase was still waiting for.
     fn is_held_by_job(&self, thread: ThreadId, phase: Phase) -> bool {
-        let is_under_way = self.window(phase).is_ok_and(|window| !window.complete);
-        let unit = self.threads[thread].unit.as_ref().filter(|_| is_under_way).and_then(|unit| self.jobs.named(unit));
-        let last = unit.and_then(|unit| unit.jobs.last()).map(|&job| &self.jobs[job]);
-        last.is_some_and(|job| job.outcome == Outcome::Running && job.phase == phase)
+        let unit = self.threads[thread].unit.as_ref().filter(|_| self.is_under_way(phase));
+        unit.and_then(|unit| self.jobs.open_in(self.jobs.named(unit)?, phase))
+            .is_some_and(|job| self.jobs[job].outcome == Outcome::Running)
     }
 
     /// From a device's first deferral to the probe that was not deferred.

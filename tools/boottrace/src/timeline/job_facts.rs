@@ -28,12 +28,12 @@ impl Draft {
 
 #[derive(Default)]
 pub(super) struct Facts {
-    /// For each unit, in time order.
-    drafts: FxHashMap<UnitId, Vec<Draft>>,
+    /// In time order.
+    drafts: FxHashMap<(UnitId, Phase), Vec<Draft>>,
     /// Each with the draft that it would make by itself.
     activations: Vec<(UnitId, Draft)>,
     /// When systemd last listed its jobs.
-    listed: Option<Nanos>,
+    listed: FxHashMap<Phase, Nanos>,
     /// Those in every list. Each ends at the time of its list, running or waiting.
     pending: Vec<(UnitId, Draft)>,
 }
@@ -101,7 +101,7 @@ impl Facts {
                     }
                 }
             }
-            (_, Record::JobsListed(_)) => self.listed = Some(time),
+            (_, Record::JobsListed(_)) => _ = self.listed.insert(phase, time),
             (_, Record::UnitsLoaded(_)) => jobs.beginnings.push(time),
             _ => {}
         }
@@ -109,10 +109,8 @@ impl Facts {
 
     /// The unit's job of that sort which is in progress and no older than `since`, or else a new one.
     fn open(&mut self, unit: UnitId, action: Action, phase: Phase, since: Nanos) -> &mut Draft {
-        let drafts = self.drafts.entry(unit).or_default();
-        let goes_on = |last: &Draft| {
-            last.end.is_none() && (last.action, last.phase) == (action, phase) && last.first_sign() >= since
-        };
+        let drafts = self.drafts.entry((unit, phase)).or_default();
+        let goes_on = |last: &Draft| last.end.is_none() && last.action == action && last.first_sign() >= since;
         if !drafts.last().is_some_and(goes_on) {
             drafts.push(Draft { action, phase, start: None, end: None });
         }
@@ -124,7 +122,7 @@ impl Facts {
     fn add_activations(&mut self) {
         for (unit, activation) in std::mem::take(&mut self.activations) {
             let (time, end) = (activation.first_sign(), activation.end);
-            let drafts = self.drafts.entry(unit).or_default();
+            let drafts = self.drafts.entry((unit, activation.phase)).or_default();
             let later = drafts.partition_point(|draft| draft.first_sign() < time);
             // A job may have begun long before its unit stirs, as a device's does.
             let around = later.checked_sub(1).filter(|&index| drafts[index].end.is_some_and(|end| end.0 >= time));
@@ -146,15 +144,17 @@ impl Facts {
     }
 
     /// Marks the jobs in systemd's last list that have not ended since.
-    fn add_pending(&mut self, now: Nanos) {
+    fn add_pending(&mut self, timeline: &Timeline) {
         for (unit, pending) in std::mem::take(&mut self.pending) {
-            let time = pending.first_sign();
-            let has_ended = |draft: &Draft| draft.end.is_some_and(|end| end.0 >= time);
-            if Some(time) == self.listed && !self.drafts.get(&unit).and_then(|own| own.last()).is_some_and(has_ended) {
-                let draft = self.open(unit, pending.action, pending.phase, 0);
+            let (time, phase) = (pending.first_sign(), pending.phase);
+            let last = self.drafts.get(&(unit, phase)).and_then(|own| own.last());
+            let has_ended = last.is_some_and(|draft| draft.end.is_some_and(|end| end.0 >= time));
+            if self.listed.get(&phase) == Some(&time) && timeline.is_under_way(phase) && !has_ended {
+                let draft = self.open(unit, pending.action, phase, 0);
                 let has_begun =
                     pending.end != Some((time, Outcome::Waiting)) || draft.start.is_some_and(|start| start > time);
-                draft.end = Some((now, if has_begun { Outcome::Running } else { Outcome::Waiting }));
+                draft.end =
+                    Some((timeline.phase_end(phase), if has_begun { Outcome::Running } else { Outcome::Waiting }));
             }
         }
     }
@@ -163,17 +163,18 @@ impl Facts {
 impl Timeline {
     pub(super) fn add_jobs(&mut self, mut facts: Facts) {
         facts.add_activations();
-        facts.add_pending(self.now);
+        facts.add_pending(self);
         self.add_members();
         self.begin_stops_at_their_first_act(&mut facts);
 
         let mut drafts: Vec<_> = facts.drafts.into_iter().collect();
         drafts.sort_by_key(|own| own.0);
-        for (unit, drafts) in drafts {
+        for ((unit, phase), drafts) in drafts {
             let mut since = 0;
             for (index, &draft) in drafts.iter().enumerate() {
                 let next = drafts.get(index + 1).map(Draft::first_sign);
-                let job = self.finished(unit, draft, since, next, facts.listed);
+                let end = draft.end.unwrap_or_else(|| self.unlogged_end(unit, draft, next, facts.listed.get(&phase)));
+                let job = self.finished(unit, draft, since, end);
                 since = job.end;
                 self.jobs.all.push(job);
             }
@@ -208,10 +209,11 @@ impl Timeline {
             self.stops.iter().filter(|stop| self.threads[stop.sender].tid == 1).map(|stop| &self.spans[stop.span]);
         let signals = signals.filter_map(|span| Some((*self.jobs.by_name.get(span.unit.as_ref()?)?, span.start)));
         let units = self.jobs.units.iter().enumerate();
-        let forks =
-            units.flat_map(|(id, unit)| unit.commands.iter().map(move |&command| (id, self.threads[command].born)));
-        for (unit, time) in signals.chain(forks) {
-            let Some(drafts) = facts.drafts.get_mut(&unit) else {
+        let commands =
+            units.flat_map(|(id, unit)| unit.commands.iter().map(move |&command| (id, &self.threads[command])));
+        let forks = commands.filter(|(_, command)| command.forked_in == Some(Phase::Shutdown));
+        for (unit, time) in signals.chain(forks.map(|(unit, command)| (unit, command.born))) {
+            let Some(drafts) = facts.drafts.get_mut(&(unit, Phase::Shutdown)) else {
                 continue;
             };
             let next = drafts.partition_point(|draft| draft.first_sign() <= time);
@@ -225,31 +227,43 @@ impl Timeline {
         }
     }
 
-    /// When the last of a unit's threads ended, if all have, and it is not waiting to be restarted.
-    pub fn deserted(&self, unit: &Unit) -> Option<Nanos> {
-        let mut exits = unit.threads.iter().map(|&thread| self.threads[thread].exit.map(|exit| exit.time));
-        let first = exits.next().filter(|_| unit.failures.is_empty())??;
-        exits.try_fold(first, |last, exit| Some(last.max(exit?)))
+    /// When the last of a unit's threads ended, if all had by `time`, and it is not waiting to be restarted.
+    pub fn deserted(&self, unit: &Unit, time: Nanos) -> Option<Nanos> {
+        let threads = unit.threads.iter().map(|&id| &self.threads[id]).take_while(|thread| thread.born < time);
+        let mut ends = threads.map(|thread| thread.end().filter(|&end| end <= time));
+        let first = ends.next().filter(|_| unit.failures.is_empty())??;
+        ends.try_fold(first, |last, end| Some(last.max(end?)))
     }
 
-    /// Fills in what the facts left open. The unit's jobs around it end at `since` and begin at `next`.
-    fn finished(&self, unit: UnitId, draft: Draft, since: Nanos, next: Option<Nanos>, listed: Option<Nanos>) -> Job {
-        let (Draft { action, phase, .. }, own) = (draft, &self.jobs.units[unit]);
+    /// A job with no end was cancelled, or the journal lost that, or it is still running. `next` is the unit's next.
+    fn unlogged_end(
+        &self,
+        unit: UnitId,
+        draft: Draft,
+        next: Option<Nanos>,
+        listed: Option<&Nanos>,
+    ) -> (Nanos, Outcome) {
         let began = draft.first_sign().min(self.now);
+        let replaced = self.jobs.beginnings.iter().copied().find(|&beginning| beginning > began);
+        let is_over = draft.phase == Phase::Shutdown && !self.is_under_way(Phase::Shutdown);
+        let limit = next.into_iter().chain(replaced).min();
+        let horizon = limit.unwrap_or(self.phase_end(draft.phase)).max(began);
+        match self.deserted(&self.jobs.units[unit], horizon) {
+            Some(end) => (end.max(began), Outcome::Unknown),
+            None if limit.is_some() => (horizon, Outcome::Unknown),
+            None if is_over || listed.is_some_and(|&listed| listed > began) => (began, Outcome::Unknown),
+            None => (horizon, Outcome::Running),
+        }
+    }
+
+    /// Fills in what the facts left open. The unit's job before it ended at `since`.
+    fn finished(&self, unit: UnitId, draft: Draft, since: Nanos, end: (Nanos, Outcome)) -> Job {
+        let (Draft { action, phase, .. }, own) = (draft, &self.jobs.units[unit]);
+        let (began, phase_end) = (draft.first_sign().min(self.now), self.phase_end(phase));
         let since = since.max(self.jobs.beginning_at(began));
-        let (end, mut outcome) = draft.end.unwrap_or_else(|| {
-            let replaced = self.jobs.beginnings.iter().copied().find(|&beginning| beginning > began);
-            let is_over = self.window(phase).is_ok_and(|window| window.complete && phase == Phase::Shutdown);
-            let is_unlisted = listed.is_some_and(|listed| listed > began) || is_over;
-            match next.into_iter().chain(replaced).min() {
-                Some(next) => (next, Outcome::Unknown),
-                None if is_unlisted => (began, Outcome::Unknown),
-                // The journal may have lost its end.
-                None => {
-                    self.deserted(own).map_or((self.now, Outcome::Running), |end| (end.max(began), Outcome::Unknown))
-                }
-            }
-        });
+        // Someone gave up on the boot, and that ended the job.
+        let was_cut_short = self.is_under_way(phase) && began < phase_end && phase_end < end.0;
+        let (end, mut outcome) = if was_cut_short { (phase_end, Outcome::Running) } else { end };
         let start = draft.start.unwrap_or_else(|| match (action, outcome) {
             (Action::Start, Outcome::TimedOut | Outcome::Running) if own.is_device() && since > 0 => since,
             (Action::Start, Outcome::Done | Outcome::Failed | Outcome::Running) => {
@@ -270,7 +284,7 @@ impl Timeline {
                 _ => Outcome::Failed,
             };
         }
-        let is_late = start > self.phase_end(phase) && outcome != Outcome::Waiting;
+        let is_late = start > phase_end && outcome != Outcome::Waiting;
         Job { unit, action, phase: if is_late { Phase::Run } else { phase }, start, end, outcome, span: None }
     }
 }

@@ -127,6 +127,11 @@ impl Jobs {
         unit.jobs.get(unit.jobs.partition_point(|&id| self[id].end < time)).copied()
     }
 
+    /// The job of `unit` that had not ended when `phase` did.
+    pub fn open_in(&self, unit: &Unit, phase: Phase) -> Option<JobId> {
+        unit.jobs.iter().copied().rfind(|&id| self[id].phase == phase).filter(|&id| !self[id].has_ended())
+    }
+
     /// The job of the same unit before `job`.
     pub fn previous(&self, job: JobId) -> Option<JobId> {
         let own = &self.unit_of(job).jobs;

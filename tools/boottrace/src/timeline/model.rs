@@ -137,9 +137,9 @@ impl Timeline {
         }
     }
 
-    /// Whether the trace stops before the boot's end.
-    pub fn boot_is_under_way(&self) -> bool {
-        self.boot.is_some_and(|boot| !boot.complete)
+    /// Whether the trace has the phase's start and not its end.
+    pub fn is_under_way(&self, phase: Phase) -> bool {
+        self.window(phase).is_ok_and(|window| !window.complete)
     }
 
     /// Whether the boot ended in systemd's emergency mode, or is in it.

@@ -6,6 +6,7 @@ use super::threads::{Program, ThreadId, unit_of};
 use crate::trace::record::{self, Edge, Text};
 use crate::trace::{Event, EventKind, Kind, MILLISECOND, Nanos, Phase, Record, Trace};
 use rustc_hash::FxHashMap;
+use std::num::NonZeroU64;
 
 /// What has begun and waits for its other half.
 #[derive(Default)]
@@ -226,6 +227,9 @@ impl Timeline {
         let Some(thread) = span.thread else {
             return;
         };
+        if span.ending == End::Finished {
+            self.threads.all[thread].gone = NonZeroU64::new(span.end);
+        }
         let killed = (record.killed > span.start).then_some(record.killed);
         let killed_after = killed.map(|killed| killed - span.start);
         span.detail =

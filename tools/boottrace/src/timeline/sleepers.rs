@@ -98,7 +98,7 @@ impl Sleepers {
         let (own, waits) = (self.0.get(&thread)?, &threads[thread].waits);
         let asleep = own[..own.partition_point(|asleep| asleep.since < time)].last()?;
         let ending = waits.get(waits.partition_point(|wait| wait.end <= asleep.since + SAME_TIME));
-        let has_gone = threads[thread].exit.is_some_and(|exit| exit.time < time);
+        let has_gone = threads[thread].end().is_some_and(|end| end < time);
         ending.map_or(!has_gone, |wait| wait.woken >= time).then_some(asleep)
     }
 }

@@ -4,6 +4,7 @@ use crate::trace::text::base_name;
 use crate::trace::{Event, EventKind, MILLISECOND, Nanos, Phase, Record, SECOND, Trace, record};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::cell::RefCell;
+use std::num::NonZeroU64;
 use std::rc::Rc;
 
 pub type ThreadId = usize;
@@ -93,7 +94,16 @@ pub struct Thread {
     /// The last one that it was in. systemd moves a process into its unit before it does anything.
     pub unit: Option<Name>,
     pub exit: Option<Exit>,
+    /// It had ended by then, although its exit was not recorded.
+    pub(super) gone: Option<NonZeroU64>,
     pub waits: Vec<Wait>,
+}
+
+impl Thread {
+    /// When it had ended, as far as that is known.
+    pub fn end(&self) -> Option<Nanos> {
+        self.exit.map(|exit| exit.time).or(self.gone.map(NonZeroU64::get))
+    }
 }
 
 #[derive(Default)]
@@ -131,7 +141,23 @@ impl Threads {
         let mut threads = Self { incomplete, ..Self::default() };
         let is_other = |kind| matches!(kind, EventKind::Span(_) | EventKind::Marker | EventKind::Work);
         trace.of_kinds(|kind| !is_other(kind) && !kind.is_from_systemd()).for_each(|event| threads.add(event));
+        if !incomplete {
+            threads.mark_unlisted(trace);
+        }
         threads
+    }
+
+    /// No exits are recorded between the boot and the shutdown, which begins with a list of the threads that are left.
+    fn mark_unlisted(&mut self, trace: &Trace) {
+        let listed = trace.of_kind(EventKind::Task).filter(|event| event.phase == Phase::Shutdown);
+        let Some(first) = listed.clone().next().map(|event| event.time) else {
+            return;
+        };
+        let alive: FxHashSet<_> = listed.filter_map(|event| self.find(event.tid, event.time)).collect();
+        for (_, thread) in self.all.iter_mut().enumerate().filter(|(id, _)| !alive.contains(id)) {
+            let is_older = thread.born < first && thread.waits.last().is_none_or(|wait| wait.end < first);
+            thread.gone = NonZeroU64::new(first).filter(|_| is_older && thread.tid != 1);
+        }
     }
 
     pub fn name(&self, text: &str) -> Name {
@@ -358,7 +384,7 @@ impl Threads {
 
     /// Whether a thread had been forked by `time`, and had not ended before it.
     pub fn is_alive(&self, id: ThreadId, time: Nanos) -> bool {
-        self[id].born < time && self[id].exit.is_none_or(|exit| exit.time >= time)
+        self[id].born < time && self[id].end().is_none_or(|end| end >= time)
     }
 
     /// The waits of a thread that had begun before `time`.

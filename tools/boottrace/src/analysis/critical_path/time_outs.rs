@@ -35,7 +35,7 @@ pub fn overdue(timeline: &Timeline, kills: &Kills<'_>, id: JobId, time: Nanos) -
     if let Some(until) = until {
         let signalled = kills.signalled(process);
         // A process that had to be killed has its own account of that, and so has a command that came later.
-        let exit = threads[process].exit.map(|exit| exit.time);
+        let exit = threads[process].end();
         let was_slow_to_die =
             signalled == Some(until) && exit.is_some_and(|exit| (until + AT_ONCE + 1..time).contains(&exit));
         let is_later = |&command: &ThreadId| (until + 1..time).contains(&threads[command].born);
@@ -55,7 +55,7 @@ fn longest_held(timeline: &Timeline, kills: &Kills<'_>, id: JobId) -> Option<Hel
         let (own, signalled) = (&threads[process], kills.signalled(process));
         let is_command = own.born >= since && own.forked_in == Some(job.phase) && threads.is_child_of_init(process);
         let from = is_command.then_some(own.born).or(signalled)?;
-        Some(Held { process, from, until: signalled.filter(|&time| time > from).or(own.exit.map(|exit| exit.time)) })
+        Some(Held { process, from, until: signalled.filter(|&time| time > from).or(own.end()) })
     };
     let processes = jobs.unit_of(id).threads.iter().copied().filter(|&thread| threads[thread].leader == thread);
     let length = |held: &Held| held.until.unwrap_or(job.end).min(job.end).saturating_sub(held.from);

@@ -78,7 +78,7 @@ pub fn outstanding(timeline: &Timeline, phase: Phase) -> Vec<Finding<Stuck>> {
         let stuck = Stuck { holder, length: stall.age + end.saturating_sub(stall.time), ..stuck_in(stall) };
         is_open.then(|| Finding::new(stuck, Certainty::Inferred, [Evidence::Stack(stall.stack.clone())]))
     };
-    let is_unlisted = timeline.window(phase).is_ok_and(|window| !window.complete) && !jobs.has_any_in(phase);
+    let is_unlisted = timeline.is_under_way(phase) && !jobs.has_any_in(phase);
     let stalls = timeline.stalls.iter().filter(|stall| is_unlisted && (stall.kind, stall.phase) == (Kind::Unit, phase));
     let listed = holders::jobs(timeline, phase).into_iter().map(of_job);
     listed.chain(stalls.filter_map(of_stall)).chain(holders::in_foreground(timeline, phase).map(of_process)).collect()
