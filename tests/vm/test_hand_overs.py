@@ -108,7 +108,7 @@ def test_a_threads_own_sleep_is_no_timer(vm):
         assert trace.of("wait", tid=tid, cause="timer") and not trace.of("timer", tid=tid)
 
 
-@pytest.mark.skipif(DEBUG, reason="the debug kernel has no pseudo-terminals")
+@pytest.mark.stock_kernel
 def test_a_keystroke_leads_to_the_typist(vm):
     run = vm("""
         mkdir -p /dev/pts; mount -t devpts devpts /dev/pts
