@@ -12,7 +12,7 @@ use std::io::{self, Write};
 
 pub(super) const BOOT_NOT_ENDED: &str = "the boot had not ended; take the trace after init has written runtrace";
 /// In the module, with its share of the spare room.
-const BYTES_FOR_A_WAIT: u64 = 57;
+const BYTES_FOR_A_WAIT: u64 = 69;
 /// The one table whose size is a parameter.
 const BOOT_WAITS: &str = "boot_waits";
 
