@@ -45,7 +45,7 @@ pub fn save(offset: isize) -> Result<PathBuf> {
 /// The next boot takes systemd's jobs from the journal, so they are saved only if that is in memory, or `may_hang`.
 pub fn save_shutdown(may_hang: bool) -> Result<PathBuf> {
     // Only a full save knows how to make room, and how to read an older module.
-    copy_shutdown(may_hang || systemd::is_lost_at_reboot()).map_or_else(|| save(0), Ok)
+    copy_shutdown(may_hang || systemd::is_lost_at_reboot(DIRECTORY)).map_or_else(|| save(0), Ok)
 }
 
 fn copy_shutdown(with_jobs: bool) -> Option<PathBuf> {

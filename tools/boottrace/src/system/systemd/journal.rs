@@ -4,6 +4,7 @@ use crate::import::journal::{FIELDS, fact, message_ids};
 use crate::trace::{Nanos, Record};
 use std::fs;
 use std::io::{self, BufRead, BufReader};
+use std::os::unix::fs::MetadataExt;
 use std::process::{Command, Stdio};
 
 /// One end of a boot's journal. Between the two there may be years of it.
@@ -38,9 +39,11 @@ pub fn facts(boot_id: &str, stretch: Stretch) -> Vec<(Nanos, Record<'static>)> {
     facts
 }
 
-/// Whether journald is writing to memory.
-pub fn is_lost_at_reboot() -> bool {
+/// Whether journald is writing to memory, and so will not last as long as what is saved in `directory`.
+pub fn is_lost_at_reboot(directory: &str) -> bool {
+    const JOURNAL: &str = "/var/log/journal";
     let is_in_run = fs::read_dir("/run/log/journal").is_ok_and(|mut entries| entries.next().is_some());
-    let tmpfs = rustix::fs::statfs("/run").map(|run| run.f_type);
-    is_in_run || rustix::fs::statfs("/var/log/journal").is_ok_and(|disk| Ok(disk.f_type) == tmpfs)
+    let device = |path| fs::metadata(path).map(|found| found.dev()).ok();
+    let file_system = |path| rustix::fs::statfs(path).map(|found| found.f_type).ok();
+    is_in_run || (device(JOURNAL) != device(directory) && file_system(JOURNAL) == file_system("/run"))
 }
