@@ -23,5 +23,12 @@ words! {
         Events = "events",
         /// One of the kernel's sleeping locks.
         Mutex = "mutex",
+        /// The thaw of a file system.
+        Frozen = "frozen",
+        /// The end of a work item.
+        Work = "work",
+        /// The writing of its own core dump.
+        CoreDump = "core_dump",
+        Entropy = "entropy",
     }
 }

@@ -61,9 +61,24 @@ kinds! {
     Timer = "timer", Fact, in Waits, () { function: u32 = 16, cause: Cause, by: u32 = 24, delay_ns: u64 };
     /// The `function` of work items and timers.
     Symbol<'a> = "symbol", Fact, in Symbols, (text: name) { id: u32 };
-    /// A wait that was in progress. Its time is when that began.
-    Asleep<'a> = "asleep", Fact, in Sleepers, (name: site, text: object) { on: Awaited, uninterruptible: bool };
-    Irq<'a> = "irq", Fact, in Alive, (text: handler) { irq: u32 };
+    /// What a wait is for. Its time is when that began. One that was looked at only as it ended is set apart.
+    Asleep<'a> = "asleep", Fact, in Sleepers or Causes, (name: site, text: object)
+        { on: Awaited, uninterruptible: bool, holder: u32 = 24 };
+    Irq<'a> = "irq", Fact, in Alive, (name: device, text: handler) { irq: u32 };
+    /// The event's thread had the CPU, which had been busy for `ns` since its last sample. `cpu_ns` is the thread's
+    /// total. A `function` stands for the last `function_ns` that the CPU spent in the kernel.
+    Sample<'a> = "sample", Fact, in Load, (name: doing, text: function) { ns: u64, function_ns: u64, cpu_ns: u64 };
+    /// A thread that is busy with files had this one open.
+    Open<'a> = "open", Fact, in Causes, (text: path) {};
+    Disk<'a> = "disk", Fact, in Symbols, (name: name, text: file_system) { id: u32 };
+    /// The event's thread asked a disk for something.
+    Transfer = "io", Fact, in Load, () { disk: u32 = 16, write: bool, bytes: u32 };
+    /// A disk finished a request that had begun `ns` before.
+    TransferDone = "io_done", Fact, in Load, () { disk: u32 = 16, ns: u64 = 48 };
+    /// A process that polls, or its child, looked for a file. A later `made` of that file has the same `key`.
+    Lookup<'a> = "lookup", Fact, in Causes, (text: path) { found: bool, key: u32 };
+    Made = "made", Fact, in Causes, () { key: u32 };
+    Link<'a> = "link", Fact, in Causes, (name: name) { up: bool, carrier: bool };
     /// The event's thread is the process that got the signal.
     Signal<'a> = "signal", Fact, in Tasks, (name: comm) { signal: u32 = 8, sender: u32 = 24, ignored: bool };
 
@@ -101,6 +116,8 @@ kinds! {
 
     /// A span that had been open for `stall_timeout`. The name and text are the span's.
     Stall<'a> = "stall", Fact, in Stalls, (name: name, text: text) { age_ns: u64, of: Kind };
+    /// The event's thread is what the one before it in a stall, `waiter`, is waiting for. Its frames follow.
+    Holder<'a> = "holder", Fact, in Stalls, (name: comm) { waiter: u32 = 24, on: Awaited };
     /// One frame of the latest stall's stack, innermost first.
     Frame<'a> = "frame", Fact, in Frames, (text: function) { depth: u32 };
 

@@ -21,6 +21,10 @@ pub(crate) enum Group {
     InitWaits,
     Symbols,
     Sleepers,
+    /// What the CPUs and the disks did.
+    Load,
+    /// What else explains a wait.
+    Causes,
     /// What the kernel does for a boot, whenever it ends.
     Kernel,
     Sleeps,

@@ -10,8 +10,8 @@ use crate::sys::string::{until_nul, Buffer};
 use crate::sys::{blocked::Call, stack, task::Task};
 
 /// Prefixes of functions that only sleep for their callers, beside those that the kernel marks as the scheduler's.
-const SLEEPERS: [&[u8]; 7] =
-    [b"msleep", b"poll_schedule_", b"wait_woken", b"__switch_to", b"rt_mutex_", b"__rt_mutex_", b"rwbase_"];
+const SLEEPERS: [&[u8]; 8] =
+    [b"msleep", b"usleep_range", b"poll_schedule_", b"wait_woken", b"__switch_to", b"rt_mutex_", b"__rt_mutex_", b"rwbase_"];
 /// The descriptors that are searched, with the task's locks held, for those that it polls.
 const DESCRIPTORS_MAX: u32 = 1024;
 const LISTED_MAX: usize = 3;
@@ -23,18 +23,28 @@ pub(super) type Object = Line<{ TEXT_MAX + 1 }>;
 
 /// The innermost function that says something.
 pub(super) fn site(task: Task<'_>) -> Line<96> {
-    let mut site = Line::default();
-    for &address in stack::save(task, &mut [0; 4]) {
-        site = symbols::name_of(address);
-        if !SLEEPERS.iter().any(|name| site.starts_with(name)) {
-            break;
-        }
+    symbols::first_not_of(stack::save(task, &mut [0; 4]), &SLEEPERS)
+}
+
+/// The sort of thing that a system call waits for, where that takes no look at its files.
+pub(super) fn by_call(call: Call) -> Awaited {
+    match call {
+        Call::Sleep => Awaited::Sleep,
+        Call::Wait | Call::Fork => Awaited::Child,
+        Call::Futex => Awaited::Futex,
+        Call::Signal => Awaited::Signal,
+        Call::Random => Awaited::Entropy,
+        Call::Lock(_) => Awaited::Lock,
+        Call::Poll | Call::Epoll(_) => Awaited::Events,
+        Call::Transfer(_) | Call::Other => Awaited::Other,
     }
-    site
 }
 
 /// What a thread that is asleep in `site` waits for. Its name, if it has one, goes in `object`.
 pub(super) fn describe(task: Task<'_>, site: &[u8], uninterruptible: bool, object: &mut Object) -> Awaited {
+    if task.dumps_core() {
+        return Awaited::CoreDump;
+    }
     let buffer = &mut [0; 256];
     if let Some(name) = task.name_in_lookup(buffer) {
         object.add(public_part(name));
@@ -57,10 +67,7 @@ pub(super) fn describe(task: Task<'_>, site: &[u8], uninterruptible: bool, objec
         }
         // Something else has held up the call, such as a page fault.
         _ if uninterruptible => {}
-        Call::Sleep => return Awaited::Sleep,
-        Call::Wait => return Awaited::Child,
-        Call::Futex => return Awaited::Futex,
-        Call::Signal => return Awaited::Signal,
+        Call::Sleep | Call::Wait | Call::Futex | Call::Signal | Call::Random => return by_call(call),
         Call::Poll => {
             awaited = Awaited::Events;
             if let Some(polled) = task.polled() {
@@ -79,6 +86,16 @@ pub(super) fn describe(task: Task<'_>, site: &[u8], uninterruptible: bool, objec
         Call::Fork | Call::Other => {}
     }
     awaited
+}
+
+/// The file with the highest descriptor, which is usually the last that a thread opened.
+pub(super) fn newest_file(task: Task<'_>, object: &mut Object) {
+    task.with_files(&mut |files| {
+        let mut own = (3..files.limit().min(DESCRIPTORS_MAX)).rev().filter_map(|descriptor| files.get(descriptor));
+        if let Some(file) = own.find(|file| matches!(file.sort(), Sort::Named)) {
+            name(file, &mut [0; 256], object);
+        }
+    });
 }
 
 /// Lists the first few files that are `watched`. Returns the word for all of them, and how many it came across.

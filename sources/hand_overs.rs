@@ -2,7 +2,7 @@
 
 //! Work items and timers, each with who asked for it: the thread that runs one is seldom the one to blame.
 
-use super::function_ids::FunctionIds;
+use super::{ids::Ids, symbols};
 use super::threads::{Activity, Threads};
 use super::wakers::{Waker, Wakers};
 use crate::record::{cause::Cause, event::Event, kind};
@@ -26,7 +26,7 @@ pub(super) struct HandOvers {
     wakers: Arc<Wakers>,
     requests: Requests<Words>,
     expiring: Words,
-    functions: FunctionIds,
+    functions: Ids,
 }
 
 /// A timer whose function is running.
@@ -54,7 +54,7 @@ impl HandOvers {
             wakers,
             requests: Requests(Words::zeroed(sets * SET_WORDS)?),
             expiring: Words::zeroed(2 * kernel::cpu::nr_cpu_ids() as usize * EXPIRING_WORDS)?,
-            functions: FunctionIds::new()?,
+            functions: Ids::new()?,
         })
     }
 
@@ -79,6 +79,13 @@ impl HandOvers {
                 acted.set(1);
             }
         }
+    }
+
+    #[inline(never)]
+    fn function_id(&self, origin: Origin, function: usize) -> u32 {
+        self.functions.id(&self.recorder, origin, function as u64, &|origin, id| {
+            self.recorder.record(Event::new(origin, kind::Symbol { name: &symbols::name_of(function), id }));
+        })
     }
 
     fn expiring_words(&self) -> Option<&[Word; 6]> {
@@ -149,12 +156,23 @@ impl HandOvers {
         let is_its_own = task.stack().contains(&timer.address)
             || (timer.is_precise && timer.armer == Waker::new(Cause::Task, task.tid()));
         (!is_its_own && !callback::queues_delayed_work(timer.function)).then(|| {
-            let function = self.functions.id(&self.recorder, origin, timer.function);
+            let function = self.function_id(origin, timer.function);
             let (cause, by, delay_ns) = (timer.armer.cause(), timer.armer.by(), timer.delay(origin.time));
             let origin = Origin { tid: task.tid(), ..origin };
             self.recorder.record(Event::new(origin, kind::Timer { function, cause, by, delay_ns }));
         })
     }
+}
+
+/// The worker that is running the last work item which `asker` queued.
+pub(super) fn worker_for(threads: &Threads, asker: u32) -> Option<u32> {
+    let mut latest = None;
+    threads.for_each_at(Activity::RunsWork, |worker, [_, own_asker, queued, ..]| {
+        if Waker(own_asker.get()) == Waker::new(Cause::Task, asker) {
+            latest = latest.max(Some((queued.get(), worker)));
+        }
+    });
+    latest.map(|(_, worker)| worker)
 }
 
 /// With `PREEMPT_RT` one thread's soft interrupt can preempt another's, so the CPU alone does not tell them apart.
@@ -208,7 +226,7 @@ impl point::OnWorkDone for HandOvers {
         if acted != 0 || end.time.saturating_sub(queued) >= IDLE_WORK_MIN_NS {
             let work = kind::Work {
                 ns: end.time.saturating_sub(started),
-                function: self.functions.id(&self.recorder, end, function),
+                function: self.function_id(end, function),
                 cause: Waker(asker).cause(),
                 by: Waker(asker).by(),
                 pending_ns: started.saturating_sub(queued),
@@ -245,6 +263,8 @@ impl point::OnTimerDone for HandOvers {
 
 impl ModuleWatcher for HandOvers {
     fn changed(&self, module: Module<'_>, change: Change) {
-        self.functions.forget_freed(module, change);
+        if change == Change::Going {
+            self.functions.forget(|function| module.frees(function as usize, change));
+        }
     }
 }

@@ -6,18 +6,22 @@ mod awaited;
 mod chosen_functions;
 mod delays;
 mod devices;
+mod disks;
 mod drivers;
 mod file_systems;
 mod first_init;
-mod function_ids;
 mod hand_overs;
+mod ids;
+mod links;
 mod long_ones;
 mod milestones;
 mod other_modules;
+mod polls;
 mod privacy;
 pub(crate) mod probe_list;
 pub(crate) mod probes;
 mod processes;
+mod samples;
 pub(crate) mod set;
 mod skipped;
 mod sleepers;
@@ -46,6 +50,7 @@ pub(crate) fn start(recorder: &Arc<Recorder>) -> Result<Arc<Sources>> {
             Slot::of::<processes::Processes>(),
             Slot::of::<drivers::Drivers>(),
             Slot::of::<delays::Delays>(),
+            Slot::of::<links::Links>(),
             Slot::of::<file_systems::FileSystems>(),
             Slot::of::<stalls::Stalls>(),
             Slot::of::<stages::Stages>(),

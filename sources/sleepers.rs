@@ -1,20 +1,23 @@
 // SPDX-License-Identifier: GPL-2.0
 
 //! Records what each long wait is for, while it lasts. A job looks over the threads, so a wake-up costs no more.
+//! A wait that is too short for that, and that its waker does not explain, gets a briefer look as it ends.
 
 use super::awaited::{self, Object};
-use super::threads::{Activity, ThreadState, Threads, PREEMPTED, SEEN};
-use super::wakers::is_followed;
-use crate::record::{awaited::Awaited, event::Event, kind};
+use super::threads::{Activity, ThreadState, Threads, PREEMPTED, SEEN, UNINTERRUPTIBLE};
+use super::{hand_overs, wakers::is_followed};
+use crate::record::{awaited::Awaited, cause::Cause, event::Event, kind, text::Line};
 use crate::store::recorder::{tracing_kernel, Recorder};
 use crate::store::{phase::Phase, tables::SLEEPERS_RESERVED};
 use crate::sys::task::{self, Task};
 use crate::sys::tracepoint::{self as point, Point};
-use crate::sys::{cpu, here, origin::Origin, word::Word, work::Job};
+use crate::sys::{cpu, here, origin::Origin, sleeping_lock::SleepingLock, word::Word, work::Job};
 use kernel::sync::Arc;
 
 pub(super) const PERIOD_MS: u32 = 200;
 const AGE_MIN_NS: u64 = 100_000_000;
+/// A shorter uninterruptible wait is not worth the name of its function.
+const BLOCKED_MIN_NS: u64 = 4_000_000;
 /// The rest are left for the next pass.
 const RECORDS_PER_PASS: usize = 256;
 
@@ -25,6 +28,8 @@ pub(super) struct Sleepers {
     has_older_ones: Word,
     /// Where the last pass stopped, or 0.
     resume_at: Word,
+    /// The last thread that a sample found so, or 0. An interrupt cannot look at its files, and this job can.
+    pub(super) busy_with_files: Word,
     /// The thread and its `left`, for the record in each slot of reserved memory.
     mirrored: [[Word; 2]; SLEEPERS_RESERVED],
 }
@@ -32,7 +37,7 @@ pub(super) struct Sleepers {
 impl Sleepers {
     pub(super) fn new(recorder: Arc<Recorder>, threads: Arc<Threads>) -> Self {
         let mirrored = core::array::from_fn(|_| Default::default());
-        Self { recorder, threads, has_older_ones: Word::new(0), resume_at: Word::new(0), mirrored }
+        Self { recorder, threads, has_older_ones: Word::new(0), resume_at: Word::new(0), busy_with_files: Word::new(0), mirrored }
     }
 
     /// A task's stack does not show that it waits for a lock, since the kernel hides those frames with the scheduler's.
@@ -53,6 +58,9 @@ impl Sleepers {
         let (now, first, mut recorded) = (here::now(), self.resume_at.take() as usize, 0);
         self.threads.for_each(|index, thread| {
             let left = thread.left.get();
+            if left & (SEEN | UNINTERRUPTIBLE) == SEEN | UNINTERRUPTIBLE {
+                self.renew_holder(thread.id.get() as u32, now);
+            }
             if left & (PREEMPTED | SEEN) != 0 || index < first || recorded == RECORDS_PER_PASS {
                 return;
             }
@@ -68,6 +76,15 @@ impl Sleepers {
         });
     }
 
+    #[inline(never)]
+    fn record_newest_file(&self, task: Task<'_>) {
+        let mut path = Object::default();
+        awaited::newest_file(task, &mut path);
+        if !path.is_empty() {
+            self.recorder.record(Event::new(Origin { tid: task.tid(), ..here::origin() }, kind::Open { path: &path }));
+        }
+    }
+
     /// Records the wait that began with `left`, if that is still in progress.
     #[inline(never)]
     fn look_at(&self, task: Task<'_>, thread: &ThreadState<'_>, left: u64) -> Option<()> {
@@ -80,16 +97,72 @@ impl Sleepers {
             return None;
         }
         let (site, mut object) = (awaited::site(task), Object::default());
-        let on = match self.threads.during(Activity::AwaitsLock, tid) {
-            Some(_) => Awaited::Mutex,
-            None => awaited::describe(task, &site, uninterruptible, &mut object),
-        };
+        let described = awaited::describe(task, &site, uninterruptible, &mut object);
+        let in_flush = site.starts_with(b"__flush_work") || site.starts_with(b"flush_work");
+        let (mut on, holder) = self.holder(tid, in_flush).unwrap_or((described, 0));
+        let buffer = &mut [0; 32];
+        if let Some(source) = self.awaited_lock(tid).and_then(|lock| lock.frozen_file_system(buffer)) {
+            on = Awaited::Frozen;
+            object.add(if object.is_empty() { source } else { b"" });
+        }
         // If it has run meanwhile, it is either not asleep or has left its CPU again.
         task.asleep().and_then(|_| mark_seen())?;
         self.choose_reserved_slot(tid, left);
         let origin = Origin { time: self.threads.since(left), cpu: cpu::current(), tid };
-        self.recorder.record(Event::new(origin, kind::Asleep { site: &site, object: &object, on, uninterruptible }));
+        self.recorder.record(Event::new(origin, kind::Asleep { site: &site, object: &object, on, uninterruptible, holder }));
+        if holder != 0 {
+            self.recorder.holders.note(tid, (on, holder), here::now());
+        }
         Some(())
+    }
+
+    #[inline(never)]
+    fn awaited_lock(&self, tid: u32) -> Option<SleepingLock> {
+        let [.., flags, address] = self.threads.during(Activity::AwaitsLock, tid)?.words;
+        Some(SleepingLock { address: address.get() as usize, flags: flags.get() as u32 })
+    }
+
+    /// If a thread waits for a lock, or is `in_flush`: which, and for whom or else 0.
+    #[inline(never)]
+    fn holder(&self, tid: u32, in_flush: bool) -> Option<(Awaited, u32)> {
+        match self.awaited_lock(tid) {
+            Some(lock) => Some((Awaited::Mutex, lock.holder().unwrap_or(0))),
+            None => in_flush.then(|| (Awaited::Work, hand_overs::worker_for(&self.threads, tid).unwrap_or(0))),
+        }
+    }
+
+    /// A lock may pass from one holder to the next while a thread waits for it.
+    fn renew_holder(&self, tid: u32, now: u64) {
+        let in_flush = matches!(self.recorder.holders.of(tid, now), Some((Awaited::Work, _)));
+        if let Some(found) = self.holder(tid, in_flush).filter(|found| found.1 != 0) {
+            self.recorder.holders.note(tid, found, now);
+        }
+    }
+
+    /// `task` is about to run again after `wait`, which began with `left`. Returns what it waited for, if that matters.
+    #[inline(always)]
+    pub(super) fn look_back(&self, task: Task<'_>, left: u64, wait: kind::Wait) -> Option<Awaited> {
+        let (tid, uninterruptible) = (task.tid(), wait.uninterruptible);
+        let needs_cause = match wait.cause {
+            Cause::Io => false,
+            _ if uninterruptible => wait.asleep_ns >= BLOCKED_MIN_NS,
+            cause => cause != Cause::Task && !task.is_kernel_thread(),
+        };
+        let call = needs_cause.then(|| task.system_call())?;
+        let on = match awaited::by_call(call) {
+            _ if self.awaited_lock(tid).is_some() => Awaited::Mutex,
+            // Every start of a program would have one.
+            Awaited::Child if uninterruptible => return None,
+            _ if uninterruptible => Awaited::Other,
+            on => on,
+        };
+        if left & SEEN == 0 {
+            let site = if matches!(on, Awaited::Mutex | Awaited::Other) { awaited::site(task) } else { Line::default() };
+            let origin = Origin { time: self.threads.since(left), cpu: cpu::current(), tid };
+            let asleep = kind::Asleep { site: &site, object: b"", on, uninterruptible, holder: 0 };
+            self.recorder.record_apart_if(true, Event::new(origin, asleep));
+        }
+        Some(on)
     }
 
     /// Passes over the records of waits that are still in progress, or a daemon that wakes each second would soon
@@ -115,20 +188,22 @@ impl Job for Sleepers {
     fn run(&self) -> Option<u32> {
         if tracing_kernel() && self.recorder.phase() != Phase::Run {
             self.pass();
+            task::with_thread(self.busy_with_files.take() as u32, |task| self.record_newest_file(task));
         }
         Some(PERIOD_MS)
     }
 }
 
 impl point::OnContention for Sleepers {
-    fn contends(&self, lock: usize, sleeps: bool) {
-        if !sleeps {
+    fn contends(&self, lock: SleepingLock) {
+        if lock.spins() {
             return;
         }
         let tid = here::running_tid();
         let known = self.threads.during(Activity::AwaitsLock, tid).map(|slot| slot.words);
-        if let Some([.., awaited]) = known.or_else(|| self.threads.begin(Activity::AwaitsLock, tid)) {
-            awaited.set(lock as u64);
+        if let Some([.., flags, address]) = known.or_else(|| self.threads.begin(Activity::AwaitsLock, tid)) {
+            flags.set(lock.flags.into());
+            address.set(lock.address as u64);
         }
     }
 }

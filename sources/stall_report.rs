@@ -4,7 +4,7 @@
 
 use super::symbols;
 use crate::record::event::{Event, LONE_NAME_MAX};
-use crate::record::kind;
+use crate::record::{awaited::Awaited, kind};
 use crate::record::text::{prefix, Escaped, Seconds};
 use crate::store::phase::Phase;
 use crate::store::recorder::{tracing_kernel, Recorder};
@@ -12,6 +12,8 @@ use crate::sys::task::{self, Task};
 use crate::sys::{here, origin::Origin, params::Setting, print::console, stack, string::until_nul};
 
 const FRAMES_MAX: usize = 16;
+/// How far a chain of threads that wait for each other is followed.
+const HOLDERS_MAX: usize = 2;
 
 pub(super) struct Stall<'a> {
     pub(super) span: &'a Event<'a>,
@@ -29,10 +31,12 @@ impl Stall<'_> {
         // Everything is recorded before anything is printed, in case the console is what hangs.
         let stall = kind::Stall { name: span.parts.name, text: span.parts.text, age_ns, of: span.kind };
         recorder.record_during(phase, Event::new(origin, stall));
-        let names = || stack.iter().take(FRAMES_MAX).map(|&address| symbols::name_of(address));
-        for (depth, name) in (0..).zip(names()) {
-            recorder.record_during(phase, Event::new(origin, kind::Frame { function: &name, depth }));
-        }
+        record_frames(recorder, phase, origin, stack);
+        for_each_holder(recorder, task, origin.time, &|holder, tid, stack| {
+            let origin = Origin { tid, ..now };
+            recorder.record_during(phase, Event::new(origin, holder));
+            record_frames(recorder, phase, origin, stack);
+        });
 
         let comm = task.comm();
         console(format_args!(
@@ -41,7 +45,43 @@ impl Stall<'_> {
             Escaped(until_nul(&comm)),
             origin.tid
         ));
-        names().for_each(|name| console(format_args!("  at {}", Escaped(&name))));
+        print_frames(stack);
+        for_each_holder(recorder, task, origin.time, &|holder, tid, stack| {
+            let what = if holder.on == Awaited::Work { "a work item that runs in" } else { "a lock that is held by" };
+            console(format_args!("  it waits for {what} {}[{tid}]", Escaped(holder.comm)));
+            print_frames(stack);
+        });
+    }
+}
+
+#[inline(never)]
+fn record_frames(recorder: &Recorder, phase: Phase, origin: Origin, stack: &[usize]) {
+    for (depth, &address) in (0..).zip(stack.iter().take(FRAMES_MAX)) {
+        recorder.record_during(phase, Event::new(origin, kind::Frame { function: &symbols::name_of(address), depth }));
+    }
+}
+
+#[inline(never)]
+fn print_frames(stack: &[usize]) {
+    for &address in stack.iter().take(FRAMES_MAX) {
+        console(format_args!("  at {}", Escaped(&symbols::name_of(address))));
+    }
+}
+
+/// Visits the thread that `task` is blocked on, and so on from that, each with its id and its stack.
+#[inline(never)]
+fn for_each_holder(recorder: &Recorder, task: Task<'_>, now: u64, visit: &dyn Fn(kind::Holder<'_>, u32, &[usize])) {
+    let mut next = task.asleep().map(|_| task.tid());
+    for _ in 0..HOLDERS_MAX {
+        next = next.and_then(|waiter| {
+            let (on, tid) = recorder.holders.of(waiter, now)?;
+            task::with_thread(tid, |holder| {
+                let (comm, mut frames) = (holder.comm(), [0; 32]);
+                let stack = if tid == task.tid() { None } else { stack::of(holder, &mut frames) };
+                visit(kind::Holder { comm: until_nul(&comm), waiter, on }, tid, stack.unwrap_or_default());
+                holder.asleep().map(|_| tid)
+            })?
+        });
     }
 }
 

@@ -19,6 +19,18 @@ pub(crate) fn name_of(address: usize) -> Line<96> {
     }
 }
 
+/// The name of the first of some frames that has none of these prefixes, or else of the last.
+pub(super) fn first_not_of(frames: &[usize], prefixes: &[&[u8]]) -> Line<96> {
+    let mut name = Line::default();
+    for &address in frames {
+        name = name_of(address);
+        if !prefixes.iter().any(|prefix| name.starts_with(prefix)) {
+            break;
+        }
+    }
+    name
+}
+
 /// The sorted hashes of the names that several of the kernel's own functions share. A kprobe on such a
 /// name silently takes the first.
 pub(super) struct DuplicateNames(KVec<u64>);
@@ -42,6 +54,6 @@ impl DuplicateNames {
 }
 
 /// FNV-1a.
-fn hash(name: &[u8]) -> u64 {
+pub(super) fn hash(name: &[u8]) -> u64 {
     name.iter().fold(0xcbf2_9ce4_8422_2325, |hash, &byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3))
 }

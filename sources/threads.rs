@@ -133,6 +133,16 @@ impl Threads {
         });
     }
 
+    /// Visits each thread that is at an activity.
+    pub(super) fn for_each_at(&self, activity: Activity, mut visit: impl FnMut(u32, &[Word; WORDS])) {
+        self.slots.for_each(|slot| {
+            let tid = slot.key.get() as u32 ^ activity as u32;
+            if tid < task::TID_LIMIT {
+                visit(tid, slot.words);
+            }
+        });
+    }
+
     /// When a thread's wait began, going by its `left`.
     #[inline(always)]
     pub(super) fn since(&self, left: u64) -> u64 {

@@ -2,38 +2,44 @@
 
 //! Waits: who slept, for how long, and what woke it. One small record is written when each ends.
 
-use super::hand_overs::HandOvers;
+use super::{disks::Disks, hand_overs::HandOvers, polls::Polls, samples::Samples};
 use super::long_ones::{self, LONG_NS};
 use super::sleepers::{self, Sleepers};
 use super::source::{Arming, NotArmed, Period, Plan, Source};
 use super::threads::{ThreadState, Threads, FLAGS, PREEMPTED, UNINTERRUPTIBLE};
 use super::wakers::{is_followed, Waker, Wakers};
-use crate::record::{cause::Cause, event::Event, kind};
+use crate::record::{awaited::Awaited, cause::Cause, event::Event, kind};
 use crate::store::recorder::Recorder;
 use crate::sys::tracepoint::{self as point, Leaving, SoftIrq, Tracepoints};
 use crate::sys::{callback::Timer, module::ModuleNotifier, work::Work};
-use crate::sys::{here, object::Irq, origin::Origin, task::Task, word::Word};
+use crate::sys::{here, interrupted, object::Irq, origin::Origin, task::Task, word::Word};
 use kernel::{prelude::*, sync::Arc};
 
 /// A thread's preemptions are summed into one record, written when it next sleeps or when they
 /// reach the maximum. Less than the minimum is taken as running.
 const QUEUED_MIN_NS: u64 = 200_000;
 const QUEUED_MAX_NS: u64 = 100_000_000;
+/// Nothing more is asked about a shorter wait.
+const NOTABLE_NS: u64 = 1_000_000;
 
 struct Handler {
     recorder: Arc<Recorder>,
     threads: Arc<Threads>,
     wakers: Arc<Wakers>,
     hand_overs: Arc<HandOvers>,
+    sleepers: Arc<Sleepers>,
+    samples: Samples,
+    polls: Polls,
     /// A bit for each interrupt whose handler's name has been recorded.
     named_irqs: [Word; 32],
 }
 
-/// Work items, timers and sleepers explain waits, and are armed with them. The parts stop in this order.
+/// Work items, timers, sleepers, samples, disks and polls explain waits, and are armed with them. The parts stop in this order.
 pub(super) struct Waits {
     _search: Work<Sleepers>,
     _locks: Tracepoints<Sleepers>,
     _hand_overs: Tracepoints<HandOvers>,
+    _disks: Tracepoints<Disks>,
     hooks: Tracepoints<Handler>,
     _modules: ModuleNotifier<HandOvers>,
 }
@@ -49,13 +55,23 @@ impl Source for Waits {
         let hand_overs = Arc::new(HandOvers::new(recorder.clone(), threads.clone(), wakers.clone())?, GFP_KERNEL)?;
         let sleepers = Arc::new(Sleepers::new(recorder.clone(), threads.clone()), GFP_KERNEL)?;
         let (search, modules) = (Work::new(sleepers.clone())?, ModuleNotifier::new(hand_overs.clone())?);
-        let handler =
-            Handler { recorder, threads, wakers, hand_overs: hand_overs.clone(), named_irqs: Default::default() };
+        let disks = Arc::new(Disks::new(recorder.clone(), wakers.clone())?, GFP_KERNEL)?;
+        let handler = Handler {
+            polls: Polls::new(recorder.clone())?,
+            samples: Samples::new()?,
+            recorder,
+            threads,
+            wakers,
+            hand_overs: hand_overs.clone(),
+            sleepers: sleepers.clone(),
+            named_irqs: Default::default(),
+        };
         let points = [
             point::hrtimer_expire_exit(),
             point::hrtimer_expire_entry(),
             point::irq_handler_exit(),
             point::irq_handler_entry(),
+            point::softirq_raise(),
             point::softirq_entry(),
             point::sched_waking(),
             point::sched_process_fork(),
@@ -68,6 +84,7 @@ impl Source for Waits {
             _search: search,
             _locks: arming.tracepoints(sleepers, &Sleepers::points()),
             _hand_overs: arming.tracepoints(hand_overs, &HandOvers::points()),
+            _disks: arming.tracepoints(disks, &Disks::points()),
             hooks,
             _modules: modules,
         })
@@ -123,15 +140,28 @@ impl Handler {
             queued_ns: origin.time.saturating_sub(woken),
         };
         self.record(origin, wait);
-        if origin.time - since >= LONG_NS {
-            long_ones::keep(&self.recorder, task, Event::new(origin, wait));
+        if origin.time - since >= NOTABLE_NS {
+            self.explain(task, left, origin, wait);
         }
         Some(())
     }
 
     #[inline(never)]
+    fn explain(&self, task: Task<'_>, left: u64, origin: Origin, wait: kind::Wait) {
+        let on = (wait.asleep_ns >= NOTABLE_NS).then(|| self.sleepers.look_back(task, left, wait)).flatten();
+        if on == Some(Awaited::Sleep) {
+            self.polls.slept(task, wait.asleep_ns, origin.time);
+        }
+        if wait.asleep_ns + wait.queued_ns >= LONG_NS {
+            long_ones::keep(&self.recorder, task, Event::new(origin, wait));
+        }
+    }
+
+    #[inline(never)]
     fn record_irq(&self, irq: u32, handler: Irq<'_>) {
-        self.recorder.record(Event::new(here::origin(), kind::Irq { handler: handler.name(&mut [0; 256]), irq }));
+        let (device, name) = (&mut [0; 256], &mut [0; 256]);
+        let irq = kind::Irq { device: handler.device(device), handler: handler.name(name), irq };
+        self.recorder.record(Event::new(here::origin(), irq));
     }
 
     fn record_preemptions(&self, thread: &ThreadState<'_>, origin: Origin) {
@@ -154,9 +184,13 @@ impl point::OnSwitch for Handler {
         let origin = here::origin();
         if is_followed(from) {
             self.leave(from, why, Origin { tid: from.tid(), ..origin });
+        } else if from.tid() == 0 {
+            self.samples.leave_idle(origin);
         }
         if is_followed(to) {
             self.arrive(to, Origin { tid: to.tid(), ..origin });
+        } else if to.tid() == 0 {
+            self.samples.enter_idle(origin);
         }
     }
 }
@@ -170,7 +204,7 @@ impl point::OnWaking for Handler {
             #[inline(always)]
             |here| {
                 self.hand_overs.acts(here);
-                (here.origin, if task.waits_for_io() { Waker::new(Cause::Io, 0) } else { self.wakers.at(here) })
+                (here.origin, if task.waits_for_io() { self.wakers.transfer(here.origin) } else { self.wakers.at(here) })
             },
         );
         if let Some(thread) = self.threads.state(task.tid()) {
@@ -206,6 +240,9 @@ impl point::OnPreciseTimerDone for Handler {
     fn precise_timer_done(&self) {
         self.wakers.set_interrupt(true, Cause::Interrupt, 0);
         self.hand_overs.expired();
+        if here::in_hard_interrupt() {
+            interrupted::with_task(|task| self.samples.take(&self.recorder, task, &self.sleepers.busy_with_files));
+        }
     }
 }
 
@@ -228,6 +265,14 @@ impl point::OnIrqDone for Handler {
     }
 }
 
+impl point::OnSoftIrqRaised for Handler {
+    fn soft_irq_raised(&self, which: SoftIrq) {
+        if matches!(which, SoftIrq::Tasklet) {
+            self.wakers.raise_tasklets();
+        }
+    }
+}
+
 impl point::OnSoftIrq for Handler {
     fn soft_irq_starts(&self, which: SoftIrq) {
         let cause = match which {
@@ -235,6 +280,10 @@ impl point::OnSoftIrq for Handler {
             SoftIrq::Network => Cause::Network,
             SoftIrq::Block => Cause::Io,
             SoftIrq::Rcu => Cause::Rcu,
+            SoftIrq::Tasklet => {
+                let raiser = self.wakers.tasklets_raiser();
+                return self.wakers.set_interrupt(false, raiser.cause(), raiser.by());
+            }
             SoftIrq::Other => Cause::Interrupt,
         };
         self.wakers.set_interrupt(false, cause, 0);

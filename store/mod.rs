@@ -3,6 +3,7 @@
 //! Where events are kept: the phases and their tables, the open spans, and the copy in reserved memory.
 
 mod buffer;
+pub(crate) mod holders;
 pub(crate) mod losses;
 pub(crate) mod open_spans;
 pub(crate) mod phase;

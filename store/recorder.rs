@@ -5,6 +5,7 @@
 //! Recording works in any context. It takes no lock, allocates nothing and never sleeps.
 
 use super::buffer::Priority;
+use super::holders::Holders;
 use super::phase::{Phase, Phases};
 use super::reserved::{mirror::Mirror, region::NothingRecovered};
 use super::room::{Growth, Room};
@@ -40,6 +41,7 @@ pub(crate) struct Recorder {
     pub(super) growth: OnDemand<Growth>,
     /// Spans that found no free slot.
     pub(crate) unopened: Word,
+    pub(crate) holders: Holders,
     pub(super) mirror: Result<KBox<Mirror>, NothingRecovered>,
     /// As they were when the module was loaded.
     pub(crate) clock_offsets: kernel_log::ClockOffsets,
@@ -108,6 +110,7 @@ impl Recorder {
             growth: OnDemand::new(Growth::new(&room)?)?,
             room,
             unopened: Word::new(0),
+            holders: Holders::default(),
             mirror,
             clock_offsets: kernel_log::clock_offsets(),
             observer: RcuCell::empty(),

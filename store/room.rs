@@ -47,6 +47,7 @@ impl Growing {
             (Contents::Waits, asked @ 1..) if id.phase == Phase::Boot => u64::from(asked) * (id.longest() as u64 + 1),
             (Contents::Waits, _) => share(16),
             (Contents::Work, _) => share(32),
+            (Contents::Load, _) => share(64),
             (Contents::Topics, _) => share(256),
         }
     }
@@ -56,6 +57,7 @@ impl Growing {
         let margin = match id.contents {
             Contents::Waits => (96 + 32 * cpus) * KIB,
             Contents::Work => (32 + 8 * cpus) * KIB + task::count() * WORDS_FOR_A_THREAD,
+            Contents::Load => (24 + 8 * cpus) * KIB,
             Contents::Topics => 32 * KIB,
         };
         let buffer = Buffer::new(holds / 7 * 10 + 4 * CHUNK, id.longest());

@@ -10,7 +10,7 @@ use crate::record::kind::Kind;
 use crate::record::marker::PROCESS_MAX;
 use crate::record::schema::{Group, Role};
 use crate::table::WhenFull::{self, KeepOldest, Wrap};
-use Contents::{Topics, Waits, Work};
+use Contents::{Load, Topics, Waits, Work};
 use Storage::{Fixed, Grows};
 
 /// Each has a buffer of its own, so that a flood of one costs no other.
@@ -22,6 +22,8 @@ pub(crate) enum Contents {
     Work,
     /// What other modules record.
     Topics,
+    /// Samples, disk requests, and the causes of short waits.
+    Load,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -31,13 +33,15 @@ pub(crate) struct BufferId {
 }
 
 impl BufferId {
-    pub(crate) const ALL: [Self; 6] = [
+    pub(crate) const ALL: [Self; 8] = [
         Self { phase: Phase::Boot, contents: Waits },
         Self { phase: Phase::Boot, contents: Work },
         Self { phase: Phase::Boot, contents: Topics },
+        Self { phase: Phase::Boot, contents: Load },
         Self { phase: Phase::Shutdown, contents: Waits },
         Self { phase: Phase::Shutdown, contents: Work },
         Self { phase: Phase::Shutdown, contents: Topics },
+        Self { phase: Phase::Shutdown, contents: Load },
     ];
 
     /// Its place in [`Self::ALL`].
@@ -50,7 +54,7 @@ impl BufferId {
     pub(crate) const fn longest(self) -> usize {
         match self.contents {
             Waits => WORK_ITEM,
-            Work | Topics => RECORD_WORDS_MAX,
+            Work | Topics | Load => RECORD_WORDS_MAX,
         }
     }
 }
@@ -120,6 +124,7 @@ const WAIT: usize = words(Kind::Wait.schema().words, 0, 0);
 const WORK_ITEM: usize = words(Kind::Work.schema().words, 0, 0);
 const SYMBOL: usize = words(1, 0, 40);
 const SLEEPER: usize = words(1, 24, 72);
+const SAMPLE: usize = words(3, 8, 24);
 const DRIVER: usize = words(2, 24, 96);
 const DEVICE: usize = words(2, 24, 56);
 const FRAME: usize = words(1, 0, 72);
@@ -139,6 +144,8 @@ tables! {
     BootWaits = "boot_waits", Boot, Grows(Waits), WORK_ITEM, 900;
     BootSymbols = "boot_symbols", Boot, Grows(Work), SYMBOL, 64;
     BootSleepers = "boot_sleepers", Boot, Grows(Work), SLEEPER, SLEEPERS_RESERVED;
+    BootLoad = "boot_load", Boot, Grows(Load), SAMPLE, 100;
+    BootCauses = "boot_causes", Boot, Grows(Load), SLEEPER, 50;
     BootStalls = "boot_stalls", Boot, Grows(Work), SPAN, 32;
     BootFrames = "boot_frames", Boot, Grows(Work), FRAME, 128;
 
@@ -164,6 +171,8 @@ tables! {
     ShutdownInitWaits = "shutdown_init_waits", Shutdown, Grows(Waits), WAIT, 600;
     ShutdownSymbols = "shutdown_symbols", Shutdown, Grows(Work), SYMBOL, 48;
     ShutdownSleepers = "shutdown_sleepers", Shutdown, Grows(Work), SLEEPER, SLEEPERS_RESERVED;
+    ShutdownLoad = "shutdown_load", Shutdown, Grows(Load), SAMPLE, 300;
+    ShutdownCauses = "shutdown_causes", Shutdown, Grows(Load), SLEEPER, 100;
     ShutdownStalls = "shutdown_stalls", Shutdown, Grows(Work), SPAN, 32;
     ShutdownFrames = "shutdown_frames", Shutdown, Grows(Work), FRAME, 128;
 }
@@ -190,6 +199,8 @@ impl TableId {
             Group::InitWaits => (BootWaits, None, ShutdownInitWaits),
             Group::Symbols => (BootSymbols, None, ShutdownSymbols),
             Group::Sleepers => (BootSleepers, None, ShutdownSleepers),
+            Group::Load => (BootLoad, None, ShutdownLoad),
+            Group::Causes => (BootCauses, None, ShutdownCauses),
             Group::Kernel => (BootKernel, Some(BootKernel), BootKernel),
             Group::Sleeps => (BootSleeps, Some(BootSleeps), BootSleeps),
             Group::Barriers => (BootKernel, None, ShutdownFileSystems),

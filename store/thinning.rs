@@ -45,7 +45,10 @@ fn part(event: &Event<'_>) -> Part {
         Kind::Work => event.fields::<kind::Work>().map_or(0, |work| work.ns + work.pending_ns + work.delay_ns),
         Kind::Timer => event.fields::<kind::Timer>().map_or(0, |timer| timer.delay_ns),
         // These have no length, and can come in floods.
-        Kind::Rename | Kind::Signal | Kind::Asleep => 100 * MILLISECOND,
+        Kind::Transfer | Kind::TransferDone => MILLISECOND,
+        Kind::Sample => 4 * MILLISECOND,
+        Kind::Rename | Kind::Signal | Kind::Asleep | Kind::Lookup | Kind::Open => 100 * MILLISECOND,
+        Kind::Made | Kind::Link => 1000 * MILLISECOND,
         Kind::Deferral | Kind::ModuleLoaded | Kind::ModuleUnloaded | Kind::ModuleFailed => 1000 * MILLISECOND,
         kind if matches!(kind.schema().role, Role::Span(_)) => event.outcome().ns,
         _ => FOR_EVER,

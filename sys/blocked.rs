@@ -19,6 +19,7 @@ pub(crate) enum Call {
     Fork,
     Futex,
     Signal,
+    Random,
     Transfer(u32),
     Lock(u32),
     Poll,
@@ -27,8 +28,9 @@ pub(crate) enum Call {
 }
 
 impl Task<'_> {
-    /// That of a 32-bit program has other numbers, and counts as `Other`.
-    pub(crate) fn system_call(self) -> Call {
+    /// The number and the arguments of its system call. A 32-bit program's have other numbers, and are left out.
+    #[inline(never)]
+    pub(super) fn call_in_progress(self) -> Option<(u32, [usize; 6])> {
         let (mut registers, mut arguments) = (MaybeUninit::<c::pt_regs>::uninit(), [0; 6]);
         let (task, copy) = (self.as_ptr(), registers.as_mut_ptr());
         // SAFETY: The task is alive. The copy survives any source address, and is read only if it was filled.
@@ -38,12 +40,20 @@ impl Task<'_> {
                 || c::copy_from_kernel_nofault(copy.cast(), c::bt_task_pt_regs(task).cast(), size_of::<c::pt_regs>())
                     != 0
             {
-                return Call::Other;
+                return None;
             }
             c::bt_syscall_of(task, copy, arguments.as_mut_ptr())
         };
+        Some((number as u32, arguments))
+    }
+
+    pub(crate) fn system_call(self) -> Call {
+        let Some((number, arguments)) = self.call_in_progress() else {
+            return Call::Other;
+        };
         let [first, second, ..] = arguments.map(|argument| argument as u32);
-        match number as u32 {
+        match number {
+            c::__NR_getrandom => Call::Random,
             c::__NR_nanosleep | c::__NR_clock_nanosleep => Call::Sleep,
             c::__NR_wait4 | c::__NR_waitid => Call::Wait,
             c::__NR_clone | c::__NR_clone3 => Call::Fork,

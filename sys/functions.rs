@@ -3,7 +3,7 @@
 //! The kernel's functions whose arguments are read. c/prototypes.h gives each one's type.
 
 use super::fprobe::{Hook, OnReturn};
-use super::object::{Device, Driver, Format, MountPoint, NewMount, Remount, SuperBlock};
+use super::object::{Device, Driver, Entry, FileName, Format, MountPoint, NewMount, Remount, SuperBlock};
 use super::prototype::{Prototype, Registers};
 use super::{c, string};
 use kernel::prelude::*;
@@ -94,6 +94,15 @@ functions! {
         sync_filesystem = c"sync_filesystem": c::bt_function_sync_filesystem, (block,) => (SuperBlock::new(block));
         sync_inodes = c"sync_inodes_one_sb": c::bt_function_sync_inodes_one_sb, (block, _) => (SuperBlock::new(block));
         sync_fs = c"sync_fs_one_sb": c::bt_function_sync_fs_one_sb, (block, _) => (SuperBlock::new(block));
+    }
+    OnLookup::looks_up(name: FileName) {
+        filename_lookup = c"filename_lookup": c::bt_function_filename_lookup, (_, name, _, _) => (FileName::new(name));
+        do_file_open = c"do_file_open": c::bt_function_do_file_open, (_, name, _) => (FileName::new(name));
+    }
+    /// A name gets a file: a new one, a renamed one, or one that is read from the disk.
+    OnEntry::appears(entry: Entry<'_>) {
+        instantiate = c"security_d_instantiate": c::bt_function_security_d_instantiate, (entry, _) => (Entry::new(entry));
+        rename = c"d_move": c::bt_function_d_move, (_, target) => (Entry::new(target));
     }
     /// `device_shutdown` has no hook for each device, but it locks the device's parent and then the device.
     /// What it calls may end in a tail call on any other mutex, which seems to come from it too.

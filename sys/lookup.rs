@@ -17,6 +17,11 @@ fn landmark(name: &[u8]) -> Option<usize> {
         #[cfg(CONFIG_FW_LOADER = "y")]
         b"_request_firmware" => c::request_firmware as *const (),
         b"path_mount" | b"path_umount" => c::mount_subtree as *const (),
+        b"filename_lookup" => c::kern_path as *const (),
+        b"do_file_open" => c::vfs_create as *const (),
+        b"d_move" => c::d_move as *const (),
+        #[cfg(CONFIG_SECURITY)]
+        b"security_d_instantiate" => c::security_d_instantiate as *const (),
         b"vfs_get_tree" => c::vfs_get_tree as *const (),
         b"deactivate_super" | b"reconfigure_super" => c::deactivate_super as *const (),
         _ if name.starts_with(b"sync_") || name.ends_with(b"sys_sync") => c::sync_filesystem as *const (),

@@ -41,6 +41,8 @@ objects! {
     Format(c::va_format);
     /// A path that holds its mount.
     Path(c::path);
+    /// A name in a directory.
+    Entry(c::dentry);
     /// A file system.
     SuperBlock(c::super_block);
     /// The context of a new mount.
@@ -91,6 +93,47 @@ impl Irq<'_> {
     pub(crate) fn name(self, buffer: &mut Buffer) -> &[u8] {
         // SAFETY: By the invariant.
         string::copy(unsafe { (*self.0).name }, buffer)
+    }
+
+    /// The kernel knows it only for an interrupt that is a message.
+    pub(crate) fn device(self, buffer: &mut Buffer) -> &[u8] {
+        let non_null = |pointer: *mut c::irq_data| (!pointer.is_null()).then_some(pointer);
+        // SAFETY: An interrupt keeps its description and its device for as long as it has a handler.
+        unsafe {
+            match non_null(c::irq_get_irq_data((*self.0).irq)).map(|irq| c::bt_irq_msi(irq)) {
+                Some(msi) if !msi.is_null() => Device::new(c::bt_msi_device(msi)).name(buffer),
+                _ => b"",
+            }
+        }
+    }
+}
+
+impl Entry<'_> {
+    /// As much as fits.
+    pub(crate) fn name(self, buffer: &mut [u8]) -> &[u8] {
+        // SAFETY: By the invariant.
+        let (name, length) = unsafe { (c::bt_dentry_name(self.0.cast_mut()), c::bt_dentry_name_length(self.0.cast_mut())) };
+        let copy = buffer.get_mut(..buffer.len().min(length as usize)).unwrap_or_default();
+        if string::peek_into(name as usize, copy) {
+            copy
+        } else {
+            b""
+        }
+    }
+}
+
+/// A path that is being looked up. It may be kept, and means nothing once that is over.
+#[derive(Clone, Copy)]
+pub(crate) struct FileName(usize);
+
+impl FileName {
+    pub(super) fn new(name: *const c::filename) -> Self {
+        Self(name as usize)
+    }
+
+    pub(crate) fn text(self, buffer: &mut Buffer) -> &[u8] {
+        let text = string::peek_word(self.0.wrapping_add(c::BT_FILENAME_NAME));
+        text.map_or(b"", |text| string::copy(text as *const _, buffer))
     }
 }
 

@@ -34,6 +34,11 @@ impl Returned for c_int {
     const IS_INT: bool = true;
 }
 
+/// The low half of a pointer tells an errno that is small and not a multiple of 4 from any object's address.
+impl<T> Returned for *mut T {
+    const IS_INT: bool = true;
+}
+
 /// Every architecture passes at least so many arguments in registers.
 pub(super) const ARGUMENTS_MAX: usize = 4;
 pub(super) type Registers = [usize; ARGUMENTS_MAX];

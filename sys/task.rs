@@ -132,6 +132,14 @@ impl Task<'_> {
             && field!(self, __state) & (bindings::__TASK_STOPPED | bindings::__TASK_TRACED) == 0
     }
 
+    pub(super) fn is_exiting(self) -> bool {
+        field!(self, flags) & bindings::PF_EXITING != 0
+    }
+
+    pub(crate) fn dumps_core(self) -> bool {
+        !field!(self, signal->core_state).is_null()
+    }
+
     pub(crate) fn has_exited(self) -> bool {
         field!(self, exit_state) != 0
     }

@@ -4,6 +4,7 @@
 
 use super::callback::{Timer, WorkItem};
 use super::task::{self, Task};
+use super::{disk::Transfer, sleeping_lock::SleepingLock};
 use super::{c, object::Irq, string};
 use core::marker::PhantomData;
 use kernel::{bindings, error::to_result, prelude::*, sync::Arc};
@@ -100,7 +101,7 @@ tracepoints! {
         => OnWorkDone::work_done(function: usize = function as usize);
     /// It may fire several times in one wait.
     contention_begin<>(lock: *mut c_void, flags: c_uint): c::bt_trace_contention_begin
-        => OnContention::contends(lock: usize = lock as usize, sleeps: bool = flags & c::LCB_F_SPIN == 0);
+        => OnContention::contends(lock: SleepingLock = SleepingLock { address: lock as usize, flags });
     contention_end<A>(lock: *mut c_void, _: A): c::bt_trace_contention_end
         => OnContentionDone::contended(lock: usize = lock as usize);
     irq_handler_entry<>(irq: c_int, action: *mut c::irqaction): c::bt_trace_irq_handler_entry
@@ -108,6 +109,20 @@ tracepoints! {
     irq_handler_exit<A, B, C>(_: A, _: B, _: C): c::bt_trace_irq_handler_exit => OnIrqDone::irq_done();
     softirq_entry<>(vector: c_uint): c::bt_trace_softirq_entry
         => OnSoftIrq::soft_irq_starts(which: SoftIrq = SoftIrq::new(vector));
+    softirq_raise<>(vector: c_uint): c::bt_trace_softirq_raise
+        => OnSoftIrqRaised::soft_irq_raised(which: SoftIrq = SoftIrq::new(vector));
+    /// Runs in the thread that submits it, once for each device that it passes through.
+    block_bio_queue<>(bio: *mut c::bio): c::bt_trace_block_bio_queue
+        => OnTransfer::transfer_begins(transfer: Option<Transfer<'_>> = Transfer::new(bio));
+    /// For a device that passes its transfers on, or needs no queue.
+    block_bio_complete<A>(_: A, bio: *mut c::bio): c::bt_trace_block_bio_complete
+        => OnTransferDone::transfer_done(transfer: Option<Transfer<'_>> = Transfer::new(bio));
+    /// `start` is 0 if the disk keeps no statistics.
+    block_rq_complete<A, B>(request: *mut c::request, _: A, _: B): c::bt_trace_block_rq_complete
+        => OnRequestDone::request_done(
+            first: Option<Transfer<'_>> = Transfer::new(c::bt_request_bio(request)),
+            start: u64 = c::bt_request_start(request)
+        );
     initcall_start<>(function: c::initcall_t): c::bt_trace_initcall_start
         => OnInitcall::initcall_starts(function: usize = function as usize);
     initcall_finish<A>(_: A, result: c_int): c::bt_trace_initcall_finish
@@ -143,6 +158,8 @@ pub(crate) enum SoftIrq {
     Network,
     Block,
     Rcu,
+    /// Tasklets, and the work items that take their place.
+    Tasklet,
     Other,
 }
 
@@ -154,6 +171,7 @@ impl SoftIrq {
             bindings::NET_TX_SOFTIRQ | bindings::NET_RX_SOFTIRQ => Self::Network,
             bindings::BLOCK_SOFTIRQ | bindings::IRQ_POLL_SOFTIRQ => Self::Block,
             bindings::RCU_SOFTIRQ => Self::Rcu,
+            bindings::TASKLET_SOFTIRQ | bindings::HI_SOFTIRQ => Self::Tasklet,
             _ => Self::Other,
         }
     }

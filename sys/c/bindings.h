@@ -11,6 +11,7 @@
 #include <linux/glob.h>
 #include <linux/io.h>
 #include <linux/kallsyms.h>
+#include <linux/namei.h>
 #include <linux/poll.h>
 #include <linux/reboot.h>
 #include <linux/sort.h>
@@ -32,6 +33,7 @@ CONSTANT(u32, NR_CPUS);
 CONSTANT(size_t, THREAD_SIZE);
 CONSTANT(int, SB_KERNMOUNT);
 CONSTANT(unsigned int, SB_RDONLY);
+CONSTANT(size_t, SB_FREEZE_LEVELS);
 CONSTANT(u32, MNT_INTERNAL);
 CONSTANT(u32, MNT_UMOUNT);
 CONSTANT(u32, SOCK_DGRAM);
@@ -54,6 +56,18 @@ CONSTANT(unsigned long, FTRACE_OPS_FL_SAVE_REGS_IF_SUPPORTED);
 #define OFFSET(name, type, field) const size_t BT_##name = offsetof(struct type, field)
 
 OFFSET(FILENAME_NAME, filename, name);
+OFFSET(SUPER_BLOCK_DEVICE, super_block, s_bdev);
+OFFSET(SUPER_BLOCK_FREEZE_LOCKS, super_block, s_writers.rw_sem);
+OFFSET(SUPER_BLOCK_NAME, super_block, s_id);
+OFFSET(SUPER_BLOCK_ROOT, super_block, s_root);
+OFFSET(ENTRY_SUPER_BLOCK, dentry, d_sb);
+OFFSET(SUPER_BLOCK_TYPE, super_block, s_type);
+#ifdef CONFIG_PREEMPT_RT
+OFFSET(RT_MUTEX_OWNER, rt_mutex_base, owner);
+#else
+OFFSET(MUTEX_OWNER, mutex, owner);
+OFFSET(RWSEM_OWNER, rw_semaphore, owner);
+#endif
 OFFSET(UNIX_ADDRESS, unix_sock, addr);
 OFFSET(UNIX_PEER, unix_sock, peer);
 
@@ -61,4 +75,5 @@ OFFSET(UNIX_PEER, unix_sock, peer);
 OFFSET(FILE_LOCK, files_struct, file_lock);
 OFFSET(SOCKET_SOCK, socket, sk);
 OFFSET(TERMINAL_OPERATIONS, tty_struct, ops);
+const size_t BT_FREEZE_LOCK_SIZE = sizeof(struct percpu_rw_semaphore);
 const size_t BT_FILE_SIZE = sizeof(struct file);

@@ -4,6 +4,7 @@
  * the kernel has a helper for Rust, ours is for a recording path: the kernel's own can be traced.
  */
 #include <linux/binfmts.h>
+#include <linux/blk-mq.h>
 #include <linux/cgroup.h>
 #include <linux/console.h>
 #include <linux/cpuhotplug.h>
@@ -11,11 +12,14 @@
 #include <linux/file.h>
 #include <linux/fprobe.h>
 #include <linux/interrupt.h>
+#include <linux/irq.h>
 #include <linux/irq_work.h>
 #include <linux/kmsg_dump.h>
 #include <linux/kprobes.h>
 #include <linux/libnvdimm.h>
 #include <linux/mount.h>
+#include <linux/msi.h>
+#include <linux/netdevice.h>
 #include <linux/perf_event.h>
 #include <linux/platform_device.h>
 #include <linux/proc_fs.h>
@@ -55,6 +59,7 @@ SHIM(u32, bt_this_cpu, void) { return raw_smp_processor_id(); }
 SHIM(u32, bt_current_tid, void) { return current->pid; }
 SHIM(bool, bt_is_on_stack, const void *object) { return object_is_on_stack(object); }
 SHIM(bool, bt_in_hard_interrupt, void) { return nmi_count() | hardirq_count(); }
+SHIM(bool, bt_in_soft_interrupt, void) { return in_serving_softirq(); }
 SHIM(struct pt_regs *, bt_get_irq_regs, void) { return get_irq_regs(); }
 SHIM(bool, bt_user_mode, struct pt_regs *regs) { return user_mode(regs); }
 SHIM(unsigned long, bt_instruction_pointer, struct pt_regs *regs) { return instruction_pointer(regs); }
@@ -122,6 +127,8 @@ SHIM(bool, bt_within_init, unsigned long address, struct module *module) { retur
 SHIM(void, bt_spin_lock, spinlock_t *lock) { spin_lock(lock); }
 SHIM(void, bt_spin_unlock, spinlock_t *lock) { spin_unlock(lock); }
 SHIM(const char *, bt_dev_name, const struct device *device) { return dev_name(device); }
+SHIM(struct msi_desc *, bt_irq_msi, struct irq_data *irq) { return irq_data_get_msi_desc(irq); }
+SHIM(struct device *, bt_msi_device, struct msi_desc *msi) { return msi->dev; }
 SHIM(const char *, bt_kernel_release, void) { return init_utsname()->release; }
 
 /* Files */
@@ -131,6 +138,7 @@ SHIM(unsigned long, bt_file_count, struct file *file) { return file_count(file);
 SHIM(struct file *, bt_file_of, struct files_struct *files, unsigned int fd) { return files_lookup_fd_locked(files, fd); }
 SHIM(const struct path *, bt_file_path, struct file *file) { return &file->f_path; }
 SHIM(const char *, bt_dentry_name, struct dentry *dentry) { return (const char *)dentry->d_name.name; }
+SHIM(u32, bt_dentry_name_length, struct dentry *dentry) { return dentry->d_name.len; }
 SHIM(void *, bt_pde_data, const struct inode *inode) { return pde_data(inode); }
 SHIM(void, bt_sysfs_attr_init, struct attribute *attribute) { sysfs_attr_init(attribute); }
 
@@ -158,6 +166,45 @@ SHIM(void, bt_sock, struct sock *sock, struct bt_sock *facts)
 	*facts = (struct bt_sock){ sock->sk_family, sock->sk_type, sock->sk_protocol, sock->sk_num,
 				   ntohs(sock->sk_dport), sock->sk_userlocks, sock->sk_state };
 }
+
+/* Disks and network links */
+
+struct bt_bio {
+	struct block_device *device;
+	u32 bytes;
+	bool write, discard;
+};
+
+SHIM(void, bt_bio, struct bio *bio, struct bt_bio *facts)
+{
+	*facts = (struct bt_bio){ bio->bi_bdev, bio->bi_iter.bi_size, op_is_write(bio_op(bio)), op_is_discard(bio->bi_opf) };
+}
+
+SHIM(struct bio *, bt_request_bio, struct request *request) { return request->bio; }
+SHIM(u64, bt_request_start, struct request *request) { return request->start_time_ns; }
+SHIM(u32, bt_disk_number, struct block_device *device) { return device->bd_dev; }
+SHIM(void *, bt_disk_holder, struct block_device *device) { return device->bd_holder; }
+SHIM(const char *, bt_disk_name, struct block_device *device) { return dev_name(&device->bd_device); }
+
+#ifdef CONFIG_NET
+struct bt_link {
+	const char *name;
+	int index;
+	bool up, carrier;
+};
+
+SHIM(struct net_device *, bt_first_link, void)
+{
+	return list_first_or_null_rcu(&init_net.dev_base_head, struct net_device, dev_list);
+}
+
+SHIM(struct net_device *, bt_next_link, struct net_device *link) { return next_net_device_rcu(link); }
+
+SHIM(void, bt_link, struct net_device *link, struct bt_link *facts)
+{
+	*facts = (struct bt_link){ link->name, link->ifindex, netif_running(link), netif_carrier_ok(link) };
+}
+#endif
 
 /* The kernel log, whose functions are inline without CONFIG_PRINTK */
 

@@ -1,6 +1,7 @@
 //! Spans by their length, their own share of it, and their part in the critical path.
 
 use super::critical_path::CriticalPath;
+use super::usage::unit_cpu_times;
 use crate::timeline::Timeline;
 use crate::timeline::span::{Detail, End, Part, Span, SpanId};
 use crate::timeline::threads::{Exit, Name};
@@ -29,6 +30,8 @@ pub struct Row {
     pub detail: Option<Rc<Detail>>,
     /// Of a process that ended with it.
     pub exit: Option<Exit>,
+    /// That of the same, or on a unit's first row that of its processes in the whole phase.
+    pub cpu: Option<Nanos>,
     /// How long a unit waited for its turn to stop, and for which unit last.
     pub queued: Option<Nanos>,
     pub behind: Option<Name>,
@@ -55,6 +58,7 @@ impl Row {
             pid: thread.map(|thread| timeline.threads[thread.leader].tid),
             detail: span.detail.clone(),
             exit,
+            cpu: exit.map(|exit| exit.cpu),
             queued: None,
             behind: None,
             span: None,
@@ -127,6 +131,7 @@ pub fn unsorted_rows<'a>(
         owners.for_each(|(_, id)| own_steps[id] += length);
     }
 
+    let mut cpu_times: FxHashMap<_, _> = unit_cpu_times(timeline, phase).ranked().into_iter().collect();
     let placed = timeline.spans_in(phase).map(move |(id, span)| {
         let mut row = Row { span: Some(id), start: Some(span.start), ..Row::new(timeline, span) };
         row.own = row.length.saturating_sub(covered[id]);
@@ -136,6 +141,9 @@ pub fn unsorted_rows<'a>(
         row.on_path = if span.kind == Kind::Phase { row.length } else { on_path[id].min(row.length) };
         // The path may brush against anything, when it passes a lock or a shared helper.
         row.critical = row.on_path > 0 && row.on_path >= row.length / 10;
+        if span.kind == Kind::Unit {
+            row.cpu = cpu_times.remove(&span.name);
+        }
         if let Some((queued, behind)) = timeline.queueing.get(&id) {
             (row.queued, row.behind) = (Some(*queued), behind.clone());
         }

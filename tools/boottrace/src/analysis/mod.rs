@@ -2,6 +2,7 @@
 
 pub mod blame;
 pub mod budget;
+pub mod causes;
 pub mod compare;
 pub mod critical_path;
 pub mod findings;
@@ -12,3 +13,4 @@ mod holders;
 pub mod profile;
 pub mod report;
 pub mod support;
+pub mod usage;

@@ -5,8 +5,9 @@ use super::critical_path::{CriticalPath, Step};
 use super::findings::Finding;
 use super::findings::caveats::{self, Caveat};
 use super::findings::ending::{self, Ending};
-use super::findings::problems::{self, Problem};
+use super::findings::problems::{Judge, Problem};
 use super::findings::stuck::{self, Stalled, Stuck};
+use super::usage::Usage;
 use crate::timeline::{Identity, Timeline, Window};
 use crate::trace::{Kind, Nanos, Phase};
 
@@ -57,16 +58,18 @@ pub struct Section {
     /// What it is still waiting for, if it has not ended.
     pub outstanding: Vec<Finding<Stuck>>,
     pub is_in_emergency: bool,
+    pub usage: Option<Usage>,
 }
 
 impl Section {
     pub fn new(timeline: &Timeline, phase: Phase) -> Option<Self> {
         let (window, path) = (timeline.window(phase).ok()?, CriticalPath::of(timeline, phase).ok()?);
         let (mut parts, mut troubled, mut slowest) = (Vec::new(), Vec::new(), Vec::<Row>::new());
+        let judge = Judge::new(timeline, phase, &path);
         for row in blame::unsorted_rows(timeline, phase, &path) {
             if row.part.is_some_and(|part| !part.is_whole()) {
                 parts.push(row);
-            } else if problems::trouble(timeline, &row).is_some() {
+            } else if judge.trouble(&row).is_some() {
                 troubled.push(row);
             } else if !(matches!(row.kind, Kind::Phase | Kind::Unit | Kind::Stage) || row.daemon) {
                 let place = slowest.partition_point(|slower| (slower.own, slower.length) >= (row.own, row.length));
@@ -81,12 +84,13 @@ impl Section {
             phase,
             window,
             parts,
-            steps: path.longest(STEPS),
+            steps: path.longest(timeline, STEPS),
             unexplained: path.unexplained(),
             own_work: path.own_work(),
             slowest,
-            problems: problems::find(timeline, &blame::longest_first(troubled)),
+            problems: judge.find(&blame::longest_first(troubled)),
             outstanding: stuck::outstanding(timeline, phase),
+            usage: Usage::of(timeline, phase),
             is_in_emergency: phase == Phase::Boot && timeline.is_in_emergency(),
         })
     }

@@ -43,9 +43,9 @@ impl Path {
             (true, _) if self.units => units::write_json(out, &path.by_unit(&timeline, phase))?,
             (false, _) if self.units => units::write(out, &path.by_unit(&timeline, phase), total)?,
             (true, true) => critical_path::write_json(out, path.steps.iter())?,
-            (true, false) => critical_path::write_json(out, path.summary().into_iter())?,
+            (true, false) => critical_path::write_json(out, path.summary(&timeline).into_iter())?,
             (false, true) => critical_path::write(out, path.steps.iter(), total, true)?,
-            (false, false) => critical_path::write(out, path.summary().into_iter(), total, false)?,
+            (false, false) => critical_path::write(out, path.summary(&timeline).into_iter(), total, false)?,
         }
         Ok(caveats::write(out, caveats::sentences(&timeline, Some(phase)), self.json)?)
     }

@@ -2,7 +2,7 @@
 
 use super::row::{self, Row};
 use super::subject::Subject;
-use crate::trace::record::{Frame, Stall, Summary};
+use crate::trace::record::{Frame, Holder, Stall, Summary};
 use crate::trace::{EventKind, Info, Nanos, Phase, Record, SECOND, Trace};
 
 /// Reads one line, without its `boottrace: `. `time` is the kernel log's, if it shows one.
@@ -17,6 +17,8 @@ pub fn add_line(line: &str, time: Option<Nanos>, trace: &mut Trace) {
         trace.set_info(Info::Partial, 1);
     } else if let Some(function) = line.strip_prefix("at ") {
         add_frame(function, trace);
+    } else if let Some(holder) = line.strip_prefix("it waits for ") {
+        trace.unreadable_lines += usize::from(add_holder(holder, trace).is_none());
     } else if let Some(stall) = line.strip_prefix("stall: ") {
         trace.unreadable_lines += usize::from(add_stall(stall, time, trace).is_none());
     } else if let Some((length, subject)) = line.split_once(" s ").and_then(|split| Some((seconds(split.0)?, split.1)))
@@ -35,10 +37,30 @@ fn seconds(text: &str) -> Option<Nanos> {
         .map(|seconds| (seconds * SECOND as f64).round() as Nanos)
 }
 
+/// The time, the phase and the thread of the stall that the last lines were about.
+fn open_stall(trace: &Trace) -> Option<(Nanos, Phase, u32)> {
+    let latest = trace.events().next_back()?;
+    let is_part = matches!(latest.kind, EventKind::Stall | EventKind::Frame | EventKind::Holder);
+    is_part.then_some((latest.time, latest.phase, latest.tid))
+}
+
+/// `a lock that is held by NAME[TID]`.
+fn add_holder(line: &str, trace: &mut Trace) -> Option<()> {
+    let words = [("a lock that is held by ", "mutex"), ("a work item that runs in ", "work")];
+    let (task, on) = words.into_iter().find_map(|(start, on)| Some((line.strip_prefix(start)?, on)))?;
+    let ((comm, tid), (time, phase, waiter)) = (task_of(task)?, open_stall(trace)?);
+    trace.push(time, phase, (0, tid), Record::Holder(Holder { comm: comm.into(), waiter, on: on.into() }));
+    Some(())
+}
+
+fn task_of(text: &str) -> Option<(&str, u32)> {
+    let (comm, tid) = text.strip_suffix(']')?.rsplit_once('[')?;
+    Some((comm, tid.parse().ok()?))
+}
+
 /// One frame of the latest stall's stack.
 fn add_frame(function: &str, trace: &mut Trace) {
-    let latest = trace.events().next_back().filter(|event| matches!(event.kind, EventKind::Stall | EventKind::Frame));
-    if let Some((time, phase, tid)) = latest.map(|stall| (stall.time, stall.phase, stall.tid)) {
+    if let Some((time, phase, tid)) = open_stall(trace) {
         trace.push(time, phase, (0, tid), Record::Frame(Frame { function: function.into(), depth: 0 }));
     }
 }
@@ -47,7 +69,7 @@ fn add_frame(function: &str, trace: &mut Trace) {
 fn add_stall(line: &str, time: Option<Nanos>, trace: &mut Trace) -> Option<()> {
     let (subject, rest) = line.rsplit_once(" has taken ")?;
     let (age, task) = rest.split_once(" s, in task ")?;
-    let (age, tid) = (seconds(age)?, task.rsplit_once('[')?.1.strip_suffix(']')?.parse().ok()?);
+    let (age, tid) = (seconds(age)?, task_of(task)?.1);
     let Subject { kind, name, text } = Subject::parse(subject)?;
     let phase = kind.format().stalls_in;
     let time = time.unwrap_or(trace.info_number(Info::Now) + age);

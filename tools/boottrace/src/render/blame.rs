@@ -8,9 +8,10 @@ use crate::trace::{Kind, milliseconds};
 use serde::Serialize;
 use std::io::{self, Write};
 
-pub(super) fn stopping(&Stopping { signal, ignored, killed_after }: &Stopping) -> String {
+pub(super) fn stopping(&Stopping { signal, ignored, killed_after, survived }: &Stopping) -> String {
     let signal = signal_name(signal);
     match (killed_after, ignored) {
+        (Some(after), _) if survived => format!("survived SIGKILL, sent {} after {signal}", duration(after)),
         (Some(after), true) => format!("ignored {signal}, and was killed after {}", duration(after)),
         (Some(after), false) => format!("outlived {signal}, and was killed after {}", duration(after)),
         (None, true) => format!("ignored {signal}"),
@@ -104,7 +105,7 @@ impl Serialize for Worded<'_> {
             unit: row.unit.as_deref(),
             pid: row.pid,
             detail: self.detail.as_deref(),
-            cpu_ms: row.exit.map(|exit| milliseconds(exit.cpu)),
+            cpu_ms: row.cpu.map(milliseconds),
             read_bytes: row.exit.map(|exit| exit.read_bytes),
             written_bytes: row.exit.map(|exit| exit.written_bytes),
             queued_ms: row.queued.map(milliseconds),

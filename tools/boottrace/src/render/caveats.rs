@@ -31,6 +31,7 @@ fn contents(contents: &Contents) -> &str {
         Contents::Waits => "waits",
         Contents::Symbols => "names of work items",
         Contents::Sleepers => "records of what threads waited for",
+        Contents::Load => "samples of the CPUs and the disks",
         Contents::Stalls => "stall records",
         Contents::EarlierShutdowns => "events of a soft reboot",
         Contents::Other(name) => name,

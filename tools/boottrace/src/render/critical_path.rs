@@ -3,15 +3,19 @@
 use super::json::{self, Array};
 use super::text::{counted, duration, titled};
 use super::waits::{awaited, waited};
+use super::{screen::{ROW_INDENT, WIDTH}, why};
 use crate::analysis::critical_path::{State, Step, Subject};
 use crate::timeline::Timeline;
-use crate::timeline::threads::Name;
+use crate::timeline::threads::{Name, Who};
+use crate::trace::text::base_name;
 use crate::trace::{Kind, Nanos, SECOND, milliseconds};
 use serde::Serialize;
 use std::io::{self, Write};
 
 /// Rows under this share of the path are summed into one.
 const SMALL_SHARE: f64 = 0.005;
+const WHY_SHARE: Nanos = 50;
+const LESSER_SHARE: Nanos = 4;
 
 pub(super) fn name(step: &Step) -> Name {
     match &step.subject {
@@ -36,7 +40,7 @@ pub(super) fn activity(step: &Step) -> Option<String> {
         State::Waited(on) => Some(waited(on)),
         State::Untraced { unfinished } => unfinished.then(|| NEVER_FINISHED.to_owned()),
         State::Unknown => Some("unknown, as records were lost".to_owned()),
-        State::Unexplained => None,
+        State::Unexplained => (step.subject != Subject::Unknown).then(|| "unexplained".to_owned()),
     }
 }
 
@@ -56,6 +60,35 @@ pub(super) struct Json {
     guess: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     queued_ms: Option<f64>,
+    #[serde(flatten)]
+    causes: Option<Causes>,
+}
+
+#[derive(Serialize)]
+struct Causes {
+    why: Vec<String>,
+    user_ms: Option<f64>,
+    kernel_ms: Option<f64>,
+    behind: Vec<Rival>,
+}
+
+#[derive(Serialize)]
+struct Rival {
+    name: Name,
+    unit: Option<Name>,
+    ms: f64,
+}
+
+fn causes(step: &Step) -> Option<Causes> {
+    let (why, ran) = step.why.as_deref().map(|why| (why, why.ran.as_ref()))?;
+    let rivals = why.behind.iter().flat_map(|behind| &behind.rivals);
+    let rival = |(who, time): &(Who, Nanos)| Rival { name: who.program.clone(), unit: who.unit.clone(), ms: milliseconds(*time) };
+    Some(Causes {
+        why: why::clauses(step),
+        user_ms: ran.map(|ran| milliseconds(ran.user)),
+        kernel_ms: ran.map(|ran| milliseconds(ran.kernel)),
+        behind: rivals.map(rival).collect(),
+    })
 }
 
 pub(super) fn step_json(step: &Step) -> Json {
@@ -77,6 +110,7 @@ pub(super) fn step_json(step: &Step) -> Json {
         unit: step.unit.clone(),
         guess: step.is_guess(),
         queued_ms: step.queued.map(milliseconds),
+        causes: causes(step),
     }
 }
 
@@ -88,12 +122,13 @@ pub fn write_json(out: &mut dyn Write, rows: impl Iterator<Item = Step> + Clone)
 pub fn write(out: &mut dyn Write, rows: impl Iterator<Item = Step>, total: Nanos, every_row: bool) -> io::Result<()> {
     // A second is worth knowing of, however long the rest took.
     let least = ((total as f64 * SMALL_SHARE) as Nanos).min(SECOND);
-    let is_shown = |row: &Step| every_row || row.state == State::Unexplained || row.length >= least;
+    let is_shown = |row: &Step| every_row || row.subject == Subject::Unknown || row.length >= least;
     writeln!(out, "{:>10} {:>10} {:>4}  {:<9} name", "from", "time", "", "kind")?;
     let (mut small, mut length) = (0, 0);
     for row in rows {
         if is_shown(&row) {
             writeln!(out, "{:>10} {}", duration(row.start), line(&row, total))?;
+            why_line(&row, total).iter().try_for_each(|why| writeln!(out, "{:11}{why}", ""))?;
         } else {
             (small, length) = (small + 1, length + row.length);
         }
@@ -116,8 +151,31 @@ pub(super) fn share(length: Nanos, total: Nanos) -> String {
 }
 
 pub(super) fn line(step: &Step, total: Nanos) -> String {
-    let kind = if step.state == State::Unexplained { "" } else { step.kind.label() };
+    let kind = if step.subject == Subject::Unknown { "" } else { step.kind.label() };
     format!("{:>10} {}  {kind:<9} {}", duration(step.length), share(step.length, total), title(step))
+}
+
+/// The same, but a program loses its directory if the line is otherwise too long for the screen.
+pub(super) fn short_line(step: &Step, total: Nanos) -> String {
+    match (&step.subject, line(step, total)) {
+        (Subject::Named(path), whole) if whole.len() > WIDTH && step.kind == Kind::Process && path.starts_with('/') => {
+            let name = base_name(path);
+            // The name of its unit may say it all.
+            let unit = step.unit.as_ref().filter(|unit| unit.strip_suffix(".service") == Some(name));
+            line(&Step { subject: Subject::Named(unit.cloned().unwrap_or(name.into())), ..step.clone() }, total)
+        }
+        (_, whole) => whole,
+    }
+}
+
+/// The line under that, for a step that is long enough. A lesser step on a CPU has only the causes that fit.
+pub(super) fn why_line(step: &Step, total: Nanos) -> Option<String> {
+    let clauses = (step.why.is_some() && step.length >= (total / WHY_SHARE).min(SECOND)).then(|| why::clauses(step))?;
+    let is_lesser = matches!(step.state, State::Ran | State::Queued) && step.length < total / LESSER_SHARE;
+    let text = clauses.into_iter().reduce(|text, clause| {
+        if is_lesser && ROW_INDENT + text.len() + 2 + clause.len() > WIDTH { text } else { format!("{text}; {clause}") }
+    });
+    text.map(|text| format!("{:ROW_INDENT$}{text}", ""))
 }
 
 /// What a step is nested in, outermost first, and then the step itself.

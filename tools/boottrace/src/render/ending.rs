@@ -67,10 +67,7 @@ pub fn write(out: &mut dyn Write, subject: &str, ending: &Ending, frames: usize)
     let link = if ended_in(&ending.how).is_some() { " in" } else { ":" };
     writeln!(out, "{subject} ended{link} {}.", summary(&ending.how))?;
     for (index, open) in ending.in_progress.iter().take(3).enumerate() {
-        stuck::write(out, "In progress for ", &open.what)?;
-        for frame in open.stack().iter().take(if index == 0 { frames } else { 0 }) {
-            writeln!(out, "      at {frame}")?;
-        }
+        stuck::write(out, "In progress for ", open, if index == 0 { frames } else { 0 })?;
     }
     Ok(())
 }

@@ -2,9 +2,9 @@
 
 use super::blame::{Worded, worded};
 use super::caveats::{self, LossJson};
-use super::critical_path::{self, line, share};
+use super::critical_path::{self, share, short_line, why_line};
 use super::text::duration;
-use super::{ending, errors, identity, json, stuck};
+use super::{ending, errors, identity, json, screen, stuck, usage};
 use crate::analysis::critical_path::State;
 use crate::analysis::findings::caveats::Caveat;
 use crate::analysis::findings::ending::How;
@@ -36,6 +36,12 @@ fn history_notes(last: &Last, failures: &Failures) -> impl Iterator<Item = Strin
 }
 
 pub fn write(out: &mut dyn Write, report: &Report, last: &Last, failures: &Failures) -> io::Result<()> {
+    let mut text = Vec::new();
+    write_lines(&mut text, report, last, failures)?;
+    screen::write_wrapped(out, &String::from_utf8_lossy(&text))
+}
+
+fn write_lines(out: &mut dyn Write, report: &Report, last: &Last, failures: &Failures) -> io::Result<()> {
     if report.ending.is_none() {
         write_present(out, report)?;
     }
@@ -58,7 +64,7 @@ pub fn write(out: &mut dyn Write, report: &Report, last: &Last, failures: &Failu
         write_section(out, boot, "Boot", room)?;
         // Otherwise the report has led with these.
         for found in boot.outstanding.iter().filter(|_| report.shutdown.is_some()).take(3) {
-            stuck::write(out, "Given up after ", &found.what)?;
+            stuck::write(out, "Given up after ", found, 0)?;
         }
     }
     for (index, stall) in report.stalls.iter().take(3).enumerate() {
@@ -69,6 +75,7 @@ pub fn write(out: &mut dyn Write, report: &Report, last: &Last, failures: &Failu
             if index == 0 { "\n" } else { "" },
             stuck::line(&stall.what.stuck, Some(&place))
         )?;
+        stuck::write_blockers(out, &stall.what.stuck, 0)?;
     }
     caveats::write(
         out,
@@ -87,7 +94,7 @@ fn write_present(out: &mut dyn Write, report: &Report) -> io::Result<()> {
         writeln!(out, "This boot ended in emergency mode, after {}.\n", duration(section.window.length()))?;
     } else if !section.outstanding.is_empty() {
         writeln!(out, "The {} has not finished, and is waiting for:", section.phase.label())?;
-        section.outstanding.iter().take(ROWS_SHOWN).try_for_each(|found| stuck::write(out, "", &found.what))?;
+        section.outstanding.iter().take(ROWS_SHOWN).try_for_each(|found| stuck::write(out, "", found, 0))?;
         write_more(out, section.outstanding.len())?;
         writeln!(out)?;
     }
@@ -145,7 +152,8 @@ fn write_section(out: &mut dyn Write, section: &Section, heading: &str, room: us
         writeln!(out, "  The longest steps of the critical path:")?;
         let unexplained = section.steps.iter().skip(room).filter(|step| step.state == State::Unexplained);
         for step in section.steps.iter().take(room).chain(unexplained) {
-            writeln!(out, "{}", line(step, length))?;
+            writeln!(out, "{}", short_line(step, length))?;
+            why_line(step, length).iter().try_for_each(|why| writeln!(out, "{why}"))?;
         }
         if section.own_work > 0 && section.own_work >= length / 100 {
             let (time, share) = (duration(section.own_work), share(section.own_work, length));
@@ -188,6 +196,7 @@ struct SectionJson<'a> {
     problems: Vec<Worded<'a>>,
     outstanding: Vec<stuck::Json<'a>>,
     emergency_mode: bool,
+    load: Option<usage::Json<'a>>,
 }
 
 fn section_json(section: &Section) -> SectionJson<'_> {
@@ -202,6 +211,7 @@ fn section_json(section: &Section) -> SectionJson<'_> {
         problems: section.problems.iter().map(problem).collect(),
         outstanding: section.outstanding.iter().map(stuck::json).collect(),
         emergency_mode: section.is_in_emergency,
+        load: section.usage.as_ref().map(usage::json),
     }
 }
 

@@ -1,5 +1,6 @@
 //! Times, counts and names, as reports show them.
 
+use crate::timeline::threads::Who;
 use crate::trace::{Nanos, milliseconds};
 
 /// `1.234 s`, `12 ms` or `0.3 ms`.
@@ -16,6 +17,15 @@ pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
+/// `512 B`, `12 KiB` or `3.4 MiB`.
+pub fn size(bytes: u64) -> String {
+    match bytes {
+        0..1024 => format!("{bytes} B"),
+        1024..1_048_576 => format!("{} KiB", bytes >> 10),
+        _ => format!("{:.1} MiB", bytes as f64 / 1_048_576.0),
+    }
+}
+
 /// What a negative result from the kernel means.
 pub fn errno(result: i64) -> String {
     format!("error {result}, {}", strerror(result.unsigned_abs().min(4096) as i32))
@@ -29,6 +39,10 @@ pub fn strerror(errno: i32) -> String {
 pub fn signal_name(signal: u64) -> String {
     let name = i32::try_from(signal).ok().and_then(signal_hook::low_level::signal_name);
     name.map_or_else(|| format!("signal {signal}"), str::to_owned)
+}
+
+pub fn who(Who { program, unit }: &Who) -> String {
+    titled(program, unit.as_deref(), None)
 }
 
 /// `name [unit]: detail`, without the parts that are missing or would repeat.

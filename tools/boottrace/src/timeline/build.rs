@@ -4,6 +4,9 @@ use super::deferred_work::DeferredWork;
 use super::gaps;
 use super::identity::Identity;
 use super::job_facts::Facts;
+use super::links;
+use super::load::Load;
+use super::polls::Polls;
 use super::losses::{self, Loss, Lost};
 use super::model::{Error, Timeline, Window};
 use super::sleepers::Sleepers;
@@ -63,6 +66,9 @@ impl Timeline {
         timeline.add_phases(trace);
         timeline.deferred = DeferredWork::read(trace, &mut timeline.threads);
         timeline.sleepers = Sleepers::read(trace, &mut timeline.threads);
+        timeline.load = Load::read(trace, &mut timeline.threads);
+        timeline.polls = Polls::read(trace, &timeline.threads, &timeline.sleepers);
+        timeline.without_carrier = links::read(trace, &timeline.threads);
         timeline.mark_own_programs(trace);
         let facts = Facts::read(trace, &mut timeline.jobs, &timeline.threads);
         Ok((timeline, facts))

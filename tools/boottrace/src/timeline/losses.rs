@@ -69,6 +69,8 @@ pub enum Contents {
     /// The names of work items' and timers' functions.
     Symbols,
     Sleepers,
+    /// Samples of the CPUs, and the disks' requests.
+    Load,
     Stalls,
     EarlierShutdowns,
     /// With the end of the table's name.
@@ -89,7 +91,8 @@ impl Contents {
             "sleeps" => Self::Sleeps,
             "topics" => Self::Topics,
             "symbols" => Self::Symbols,
-            "sleepers" => Self::Sleepers,
+            "load" => Self::Load,
+            "sleepers" | "causes" => Self::Sleepers,
             "waits" | "init_waits" => Self::Waits,
             "stalls" | "frames" => Self::Stalls,
             "earlier_shutdowns" => Self::EarlierShutdowns,
@@ -120,7 +123,7 @@ impl Contents {
             Self::Spans(kept) => holds(*kept),
             Self::Sleeps => is(&[Kind::Sleep]),
             Self::Topics => is(&[Kind::Span]),
-            Self::Waits | Self::Symbols | Self::Sleepers | Self::Stalls | Self::EarlierShutdowns => false,
+            Self::Waits | Self::Symbols | Self::Sleepers | Self::Load | Self::Stalls | Self::EarlierShutdowns => false,
             Self::Other(_) => true,
         }
     }
@@ -149,6 +152,10 @@ impl Loss {
     pub fn is_of_short_waits(&self) -> bool {
         self.is_of_waits()
             && matches!(self.what, Lost::Records { fate: Fate::Thinned(thinning), .. } if thinning.is_bounded())
+    }
+
+    pub fn is_of_load(&self) -> bool {
+        self.contents() == Some(&Contents::Load)
     }
 
     pub(super) fn is_of_processes(&self) -> bool {

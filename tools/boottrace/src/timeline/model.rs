@@ -4,8 +4,11 @@ use super::deferred_work::DeferredWork;
 use super::gaps::Gap;
 use super::identity::Identity;
 use super::jobs::Jobs;
+use super::links::NoCarrier;
+use super::load::Load;
 use super::losses::Loss;
-use super::sleepers::Sleepers;
+use super::polls::Polls;
+use super::sleepers::{On, Sleepers};
 use super::span::{ByThread, End, Span, SpanId};
 use super::threads::{Name, ThreadId, Threads};
 use crate::trace::record::Stage;
@@ -73,6 +76,16 @@ pub struct Stall {
     pub unit: Option<Name>,
     pub age: Nanos,
     pub stack: Vec<String>,
+    /// The thread that it was blocked on, and so on from that.
+    pub holders: Vec<StallHolder>,
+}
+
+pub struct StallHolder {
+    pub tid: u32,
+    pub comm: Name,
+    /// What it has that the one before it needs.
+    pub on: On,
+    pub stack: Vec<String>,
 }
 
 /// A signalled process.
@@ -111,6 +124,9 @@ pub struct Timeline {
     pub jobs: Jobs,
     pub deferred: DeferredWork,
     pub sleepers: Sleepers,
+    pub polls: Polls,
+    pub load: Load,
+    pub without_carrier: Vec<NoCarrier>,
     pub topic_waits: FxHashMap<ThreadId, Vec<TopicWait>>,
     /// For each unit of the shutdown: how long it waited for its turn, and for which unit last.
     pub queueing: FxHashMap<SpanId, (Nanos, Option<Name>)>,

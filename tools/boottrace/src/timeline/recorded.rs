@@ -1,12 +1,16 @@
 //! The spans that the trace holds as records, or as pairs of them.
 
-use super::model::{Marker, Stall, Stop, Timeline, TopicWait};
+use super::model::{Marker, Stall, StallHolder, Stop, Timeline, TopicWait};
+use super::sleepers::On;
 use super::span::{Detail, EPROBE_DEFER, End, Span, Stopping};
 use super::threads::{Program, ThreadId, unit_of};
 use crate::trace::record::{self, Edge, Text};
-use crate::trace::{Event, EventKind, Kind, MILLISECOND, Nanos, Phase, Record, Trace};
+use crate::trace::{Event, EventKind, Kind, MILLISECOND, Nanos, Phase, Record, SECOND, Trace};
 use rustc_hash::FxHashMap;
 use std::num::NonZeroU64;
+
+/// A process that is still there so long after a SIGKILL was not ended by it.
+const DEATH_MAX: Nanos = 2 * SECOND;
 
 /// What has begun and waits for its other half.
 #[derive(Default)]
@@ -36,9 +40,10 @@ impl Timeline {
                     | EventKind::Exec
                     | EventKind::Cgroup
                     | EventKind::Exit
+                    | EventKind::Asleep
             )
         };
-        for event in trace.of_kinds(|kind| !is_a_threads(kind) && !kind.is_from_systemd()) {
+        for event in trace.of_kinds(|kind| !is_a_threads(kind) && !kind.is_from_systemd() && !kind.is_load()) {
             let Event { time, tid, .. } = event;
             match event.record() {
                 Record::Marker(marker) => self.add_marker(event, Kind::Marker, marker, &mut pending),
@@ -89,7 +94,7 @@ impl Timeline {
         if let Some(kind) = stall.of {
             let name = kind.span_name(&stall.name, &stall.text).into();
             let unit = unit_of(&stall.text).filter(|_| kind == Kind::Stop).map(Into::into);
-            self.stalls.push(Stall { time, phase, tid, kind, name, unit, age: stall.age_ns, stack: Vec::new() });
+            self.stalls.push(Stall { time, phase, tid, kind, name, unit, age: stall.age_ns, stack: Vec::new(), holders: Vec::new() });
         }
     }
 
@@ -101,11 +106,30 @@ impl Timeline {
         });
         let mut frames: Vec<_> = frames.collect();
         frames.sort_by_key(|(_, frame)| frame.depth);
-        let mut stalls: FxHashMap<_, _> =
-            self.stalls.iter_mut().map(|stall| ((stall.time, stall.tid), stall)).collect();
+        self.add_holders(trace);
+        let mut stacks = FxHashMap::default();
+        for Stall { time, tid, stack, holders, .. } in &mut self.stalls {
+            stacks.extend(holders.iter_mut().map(|holder| ((*time, holder.tid), &mut holder.stack)));
+            stacks.insert((*time, *tid), stack);
+        }
         for (event, frame) in frames {
-            if let Some(stall) = stalls.get_mut(&(event.time, event.tid)) {
-                stall.stack.push(frame.function.into());
+            if let Some(stack) = stacks.get_mut(&(event.time, event.tid)) {
+                stack.push(frame.function.into());
+            }
+        }
+    }
+
+    fn add_holders(&mut self, trace: &Trace) {
+        let mut by_waiter = FxHashMap::default();
+        for event in trace.of_kind(EventKind::Holder) {
+            if let Record::Holder(record::Holder { comm, waiter, on }) = event.record() {
+                let holder = StallHolder { tid: event.tid, comm: comm.into(), on: On::named(&on, ""), stack: Vec::new() };
+                by_waiter.insert((event.time, waiter), holder);
+            }
+        }
+        for stall in &mut self.stalls {
+            while let Some(next) = by_waiter.remove(&(stall.time, stall.holders.last().map_or(stall.tid, |last| last.tid))) {
+                stall.holders.push(next);
             }
         }
     }
@@ -232,8 +256,9 @@ impl Timeline {
         }
         let killed = (record.killed > span.start).then_some(record.killed);
         let killed_after = killed.map(|killed| killed - span.start);
+        let survived = killed.is_some_and(|killed| span.end >= killed + DEATH_MAX);
         span.detail =
-            Some(Detail::Stopped(Stopping { signal: record.signal, ignored: record.ignored, killed_after }).into());
+            Some(Detail::Stopped(Stopping { signal: record.signal, ignored: record.ignored, killed_after, survived }).into());
         let sender = self.threads.at(record.sender, span.start);
         self.stops.push(Stop { span: self.spans.len(), thread, sender, killed });
     }

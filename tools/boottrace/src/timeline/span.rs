@@ -97,6 +97,8 @@ pub struct Stopping {
     pub signal: u64,
     pub ignored: bool,
     pub killed_after: Option<Nanos>,
+    /// It outlived the SIGKILL too.
+    pub survived: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Debug)]

@@ -19,7 +19,8 @@ pub enum Cause {
     /// A [`ThreadId`], kept small since there are millions of waits.
     Thread(u32),
     Timer,
-    Io,
+    /// With the transfer that ended it, as [`super::load::Load::transfer`] reads it.
+    Io(u32),
     Irq(u32),
     Network,
     Rcu,
@@ -42,6 +43,8 @@ pub struct Wait {
     pub end: Nanos,
     pub cause: Cause,
     pub uninterruptible: bool,
+    /// The one that it got in the end.
+    pub cpu: u16,
 }
 
 impl Wait {
@@ -58,6 +61,12 @@ pub struct Exit {
     pub cpu: Nanos,
     pub read_bytes: u64,
     pub written_bytes: u64,
+}
+
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]
+pub struct Who {
+    pub program: Name,
+    pub unit: Option<Name>,
 }
 
 #[derive(Clone)]
@@ -139,8 +148,8 @@ fn is_launcher(path: &str) -> bool {
 impl Threads {
     pub fn read(trace: &Trace, incomplete: bool) -> Self {
         let mut threads = Self { incomplete, ..Self::default() };
-        let is_other = |kind| matches!(kind, EventKind::Span(_) | EventKind::Marker | EventKind::Work);
-        trace.of_kinds(|kind| !is_other(kind) && !kind.is_from_systemd()).for_each(|event| threads.add(event));
+        let is_other = |kind| matches!(kind, EventKind::Span(_) | EventKind::Marker | EventKind::Work | EventKind::Asleep);
+        trace.of_kinds(|kind| !is_other(kind) && !kind.is_from_systemd() && !kind.is_load()).for_each(|event| threads.add(event));
         if !incomplete {
             threads.mark_unlisted(trace);
         }
@@ -230,7 +239,10 @@ impl Threads {
                 let id = self.at(tid, time);
                 self.all[id].exit = Some(Exit { time, status, cpu: cpu_ns, read_bytes, written_bytes });
             }
-            Record::Irq(irq) => _ = self.irq_names.insert(irq.irq, self.name(&irq.handler)),
+            Record::Irq(record::Irq { device, handler, irq }) => {
+                let name = if handler.contains(&*device) { handler } else { format!("{handler} ({device})").into() };
+                self.irq_names.insert(irq, self.name(&name));
+            }
             _ => {}
         }
     }
@@ -242,7 +254,7 @@ impl Threads {
         let earliest = self[id].waits.last().map_or(0, |last| last.end);
         let woken = event.time.saturating_sub(queued_ns).max(earliest);
         let (cause, start) = (self.cause(cause, by, woken), woken.saturating_sub(asleep_ns).max(earliest));
-        self.all[id].waits.push(Wait { start, woken, end: event.time, cause, uninterruptible });
+        self.all[id].waits.push(Wait { start, woken, end: event.time, cause, uninterruptible, cpu: event.cpu as u16 });
     }
 
     /// What a record's `cause` and `by` stand for at `time`.
@@ -250,7 +262,7 @@ impl Threads {
         match cause.unwrap_or(record::Cause::Unknown) {
             record::Cause::Task => Cause::Thread(self.at(by, time) as u32),
             record::Cause::Timer => Cause::Timer,
-            record::Cause::Io => Cause::Io,
+            record::Cause::Io => Cause::Io(by),
             record::Cause::Irq => Cause::Irq(by),
             record::Cause::Network => Cause::Network,
             record::Cause::Rcu => Cause::Rcu,
@@ -357,12 +369,21 @@ impl Threads {
         if !program.ends_with("sleep") {
             return program;
         }
-        match (base_name(&program), self[id].parent) {
-            (sleep @ ("sleep" | "usleep"), Some(parent)) if self[parent].tid != 1 || self.unit(id).is_none() => {
-                format!("{sleep} in {}", self.program(parent, self[id].born)).into()
-            }
-            _ => program,
+        match self.sleeps_for(id, &program) {
+            Some(parent) => format!("{} in {}", base_name(&program), self.program(parent, self[id].born)).into(),
+            None => program,
         }
+    }
+
+    /// The script that started a thread, if the `program` that this runs is `sleep`.
+    pub(super) fn sleeps_for(&self, id: ThreadId, program: &str) -> Option<ThreadId> {
+        let parent = self[id].parent.filter(|_| matches!(base_name(program), "sleep" | "usleep"))?;
+        (self[parent].tid != 1 || self.unit(id).is_none()).then_some(parent)
+    }
+
+    /// Who a thread is at `time`, to a reader.
+    pub fn who(&self, id: ThreadId, time: Nanos) -> Who {
+        Who { program: self.title(id, time), unit: self.unit(id) }
     }
 
     /// The processes that a thread's own descends from, nearest first.

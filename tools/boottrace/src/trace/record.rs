@@ -144,8 +144,21 @@ bodies! {
     /// The name of the function that works and timers give as `id`.
     Symbol<'a> { name: Text<'a>, id: u32 }
     /// What a thread was found waiting for. Its time is when that wait began.
-    Asleep<'a> { site: Text<'a>, object: Text<'a>, on: Text<'a>, uninterruptible: bool }
-    Irq<'a> { handler: Text<'a>, irq: u32 }
+    Asleep<'a> { site: Text<'a>, object: Text<'a>, on: Text<'a>, uninterruptible: bool, holder: u32 }
+    /// This thread had the CPU, which had been busy for `ns` since its last sample.
+    Sample<'a> { doing: Text<'a>, function: Text<'a>, ns: Nanos, function_ns: Nanos, cpu_ns: Nanos }
+    Disk<'a> { name: Text<'a>, file_system: Text<'a>, id: u32 }
+    Transfer { disk: u32, write: bool, bytes: u64 }
+    /// Its time is the end of the request.
+    TransferDone { disk: u32, ns: Nanos }
+    /// A process that polls looked for a file.
+    Lookup<'a> { path: Text<'a>, found: bool, key: u32 }
+    /// This thread made the file that was last missed with the same key.
+    Made { key: u32 }
+    Link<'a> { name: Text<'a>, up: bool, carrier: bool }
+    /// In a stall: this thread is what `waiter` is waiting for.
+    Holder<'a> { comm: Text<'a>, waiter: u32, on: Text<'a> }
+    Irq<'a> { device: Text<'a>, handler: Text<'a>, irq: u32 }
     Signal<'a> { comm: Text<'a>, signal: u64, sender: u32, ignored: bool }
     Deferral<'a> { reason: Text<'a> }
     /// The name and the text are those of the span.
@@ -259,6 +272,15 @@ records! {
     Timer = "timer", Timer;
     Symbol = "symbol", Symbol<'a>;
     Asleep = "asleep", Asleep<'a>;
+    Sample = "sample", Sample<'a>;
+    Open = "open", Path<'a>;
+    Disk = "disk", Disk<'a>;
+    Transfer = "io", Transfer;
+    TransferDone = "io_done", TransferDone;
+    Lookup = "lookup", Lookup<'a>;
+    Made = "made", Made;
+    Link = "link", Link<'a>;
+    Holder = "holder", Holder<'a>;
     Irq = "irq", Irq<'a>;
     Signal = "signal", Signal<'a>;
     Deferral = "deferral", Deferral<'a>;
@@ -290,6 +312,11 @@ impl EventKind {
             self,
             JobStart | JobEnd | JobPending | JobsListed | Activation | UnitFailed | UnitRestart | UnitsLoaded | Order
         )
+    }
+
+    /// Whether it tells of the load on the CPUs and the disks.
+    pub fn is_load(self) -> bool {
+        matches!(self, Self::Sample | Self::Open | Self::Disk | Self::Transfer | Self::TransferDone)
     }
 }
 

@@ -1,10 +1,11 @@
 //! The chain of work and waits that a boot or a shutdown had to go through. Its steps sum to its length.
 
+mod explain;
 mod init;
 mod job;
 mod kills;
-mod polls;
 mod segment;
+mod siblings;
 mod step;
 mod steps;
 #[cfg(test)]
@@ -13,6 +14,7 @@ mod time_outs;
 mod units;
 mod wakers;
 mod walk;
+pub mod why;
 
 pub use segment::JobWait;
 pub use step::{Awaited, State, Step, Subject};
@@ -24,13 +26,15 @@ use crate::timeline::jobs::{Action, JobId};
 use crate::timeline::span::{End, Span, SpanId};
 use crate::timeline::threads::ThreadId;
 use crate::timeline::{Error, Timeline, Window};
-use crate::trace::{Kind, Nanos, Phase};
+use crate::trace::{Kind, Nanos, Phase, SECOND};
 use rustc_hash::FxHashMap;
 use segment::Segment;
 use std::cmp::Reverse;
 use step::{describe, operation_at};
 use steps::Backwards;
 use walk::At;
+
+const EXPLAINED_SHARE: Nanos = 200;
 
 #[derive(Default)]
 pub struct CriticalPath {
@@ -147,14 +151,14 @@ impl CriticalPath {
     }
 
     /// One step for each thing and what it did, in order of first appearance.
-    pub fn summary(&self) -> Vec<Step> {
+    pub fn summary(&self, timeline: &Timeline) -> Vec<Step> {
         let mut rows = self.steps.rows().to_vec();
         rows.sort_by_key(|row| row.start);
-        rows
+        self.explained(timeline, rows)
     }
 
     /// The first `count` of the same by length, without boottrace's own work. Running and queueing are one row here.
-    pub fn longest(&self, count: usize) -> Vec<Step> {
+    pub fn longest(&self, timeline: &Timeline, count: usize) -> Vec<Step> {
         let (mut rows, mut on_cpu) = (Vec::<Step>::new(), FxHashMap::default());
         for row in self.steps.rows().iter().filter(|row| !row.is_own) {
             let wants_cpu = matches!(row.state, State::Ran | State::Queued);
@@ -165,6 +169,13 @@ impl CriticalPath {
         }
         rows.sort_unstable_by_key(|row| (Reverse(row.length), row.start));
         rows.truncate(count);
+        self.explained(timeline, rows)
+    }
+
+    /// Gives the rows that are long enough to matter their causes.
+    fn explained(&self, timeline: &Timeline, mut rows: Vec<Step>) -> Vec<Step> {
+        let least = ((self.end - self.start) / EXPLAINED_SHARE).min(SECOND);
+        explain::fill_in(timeline, &self.steps, rows.iter_mut().filter(|row| row.length >= least).collect());
         rows
     }
 

@@ -2,9 +2,11 @@
 
 use crate::timeline::Deferred;
 use crate::timeline::jobs::JobId;
+use crate::timeline::polls::Poll;
 use crate::timeline::span::SpanId;
 use crate::timeline::threads::{Cause, ThreadId};
 use crate::trace::Nanos;
+use std::rc::Rc;
 
 #[derive(Clone, Copy)]
 pub enum Activity<'a> {
@@ -19,6 +21,8 @@ pub enum Activity<'a> {
     Timer(&'a Deferred),
     /// This work item was held back by its timer.
     Delayed(&'a Deferred),
+    /// It slept between the checks of a poll, or made one.
+    Polled(&'a Rc<Poll>),
     /// It waited for someone to type.
     Input,
     /// It is in a wait that has not ended.

@@ -1,8 +1,10 @@
 //! One step of a critical path: what held things up for a while, and what it was doing.
 
+use super::why::Why;
 use super::segment::{Activity, JobWait, Segment};
 use crate::timeline::Timeline;
 use crate::timeline::jobs::{Action, Job, JobId};
+use crate::timeline::polls::Poll;
 use crate::timeline::sleepers::{Blockage, On};
 use crate::timeline::span::{Detail, End, Part, SpanId, Stopping};
 use crate::timeline::threads::{Cause, Name, ThreadId};
@@ -36,7 +38,15 @@ pub enum State {
 
 #[derive(Clone, PartialEq, Eq, Hash, Debug)]
 pub enum Awaited {
+    /// Nothing says what for.
     Timer,
+    /// It slept on purpose.
+    Nap,
+    /// A timer ended its wait for this.
+    TimeOut(Rc<Blockage>),
+    /// The network, an interrupt or something unknown ended its wait for this.
+    Arrival(Rc<Blockage>),
+    Poll(Rc<Poll>),
     /// A fixed sleep in this kernel function.
     Sleep(Name),
     ChildStart,
@@ -57,6 +67,12 @@ pub enum Awaited {
     Job(Action, JobWait),
 }
 
+impl Awaited {
+    pub fn is_deferred_probe_time_out(&self) -> bool {
+        matches!(self, Self::NamedTimer(function) if function.starts_with("deferred_probe_timeout_work"))
+    }
+}
+
 #[derive(Clone)]
 pub struct Step {
     pub subject: Subject,
@@ -71,6 +87,8 @@ pub struct Step {
     pub guessed: Nanos,
     /// In a row that has both running and queueing, the second.
     pub queued: Option<Nanos>,
+    /// The causes behind it, where they were asked for.
+    pub why: Option<Rc<Why>>,
     pub(super) place: Place,
 }
 
@@ -88,6 +106,19 @@ pub struct Place {
 impl Place {
     pub fn span(self) -> Option<SpanId> {
         self.span.get()
+    }
+
+    /// Whether another thread was waiting for it, as one is for all that a kernel thread does on the path.
+    pub fn is_on_behalf(self, timeline: &Timeline) -> bool {
+        self.waiter().is_some() || self.thread().is_some_and(|thread| timeline.threads[thread].is_kernel)
+    }
+
+    pub(super) fn thread(self) -> Option<ThreadId> {
+        self.thread.get()
+    }
+
+    pub(super) fn waiter(self) -> Option<ThreadId> {
+        self.waiter.get()
     }
 
     pub(super) fn waiter_span(self) -> Option<SpanId> {
@@ -208,6 +239,7 @@ pub(super) fn describe(timeline: &Timeline, segment: Segment<'_>, operation: Opt
         is_own: false,
         guessed: 0,
         queued: None,
+        why: None,
         place: Place {
             span: Id::NONE,
             thread: Id::NONE,
@@ -222,7 +254,7 @@ pub(super) fn describe(timeline: &Timeline, segment: Segment<'_>, operation: Opt
     };
     let owner = || segment.owner.map(|owner| spans[owner].name.clone());
     if let Activity::Delayed(work) = activity {
-        let (subject, state) = (Subject::Named(work.function.clone()), State::Waited(Awaited::Timer));
+        let (subject, state) = (Subject::Named(work.function.clone()), State::Waited(Awaited::NamedTimer(work.function.clone())));
         return Step { subject, kind: Kind::Work, state, unit: owner(), ..step };
     }
     let asleep = || timeline.sleepers.at(threads, thread, end).map(|asleep| &asleep.blockage);
@@ -247,11 +279,19 @@ pub(super) fn describe(timeline: &Timeline, segment: Segment<'_>, operation: Opt
             _ => return step,
         },
         Activity::Spawning => State::Waited(Awaited::ChildStart),
-        Activity::Waited(Cause::Timer) => {
-            State::Waited(sleep.map_or(Awaited::Timer, |id| Awaited::Sleep(spans[id].name.clone())))
+        Activity::Waited(Cause::Timer) => State::Waited(match (sleep, asleep()) {
+            (Some(id), _) => Awaited::Sleep(spans[id].name.clone()),
+            (_, Some(found)) if found.on == On::Sleep => Awaited::Nap,
+            (_, found) => found.map_or(Awaited::Timer, |found| Awaited::TimeOut(found.clone().into())),
+        }),
+        Activity::Polled(poll) => State::Waited(Awaited::Poll(poll.clone())),
+        Activity::Waited(Cause::Io(_)) => State::Waited(Awaited::Io),
+        Activity::Waited(Cause::Network) => State::Waited(
+            asleep().filter(|found| !found.object.is_empty()).map_or(Awaited::Network, |found| Awaited::Arrival(found.clone().into())),
+        ),
+        Activity::Waited(Cause::Unknown) => {
+            asleep().map_or(State::Unexplained, |found| State::Waited(Awaited::Arrival(found.clone().into())))
         }
-        Activity::Waited(Cause::Io) => State::Waited(Awaited::Io),
-        Activity::Waited(Cause::Network) => State::Waited(Awaited::Network),
         Activity::Waited(Cause::Rcu) => State::Waited(Awaited::Rcu),
         Activity::Waited(Cause::Irq(irq)) => State::Waited(Awaited::Interrupt(
             threads.irq_names.get(&irq).cloned().unwrap_or_else(|| threads.name(&irq.to_string())),
@@ -259,20 +299,24 @@ pub(super) fn describe(timeline: &Timeline, segment: Segment<'_>, operation: Opt
         Activity::Waited(Cause::Thread(waker)) => {
             State::Waited(Awaited::Program(threads.program(waker as ThreadId, end)))
         }
-        Activity::Timer(timer) => State::Waited(Awaited::NamedTimer(timer.function.clone())),
+        // The network's own timers end a connection that gets no answer.
+        Activity::Timer(timer) => State::Waited(match asleep().filter(|found| found.on == On::Socket && found.is_network()) {
+            Some(found) => Awaited::TimeOut(found.clone().into()),
+            None => Awaited::NamedTimer(timer.function.clone()),
+        }),
         Activity::Input => {
             let terminal = asleep().filter(|found| found.on == On::Terminal && !found.object.is_empty());
             State::Waited(Awaited::Input(terminal.map(|found| found.object.clone())))
         }
         Activity::Job(job, wait) => State::Waited(Awaited::Job(timeline.jobs[job].action, wait)),
-        Activity::Blocked => match asleep().filter(|_| operation.is_none()) {
+        Activity::Blocked => match asleep() {
             Some(blockage) => State::Waited(Awaited::Still(blockage.clone().into())),
             None => State::Untraced { unfinished: true },
         },
         Activity::Unrecorded if named.is_some() || span.is_some_and(|id| spans[id].phase == Phase::Shutdown) => {
             State::Untraced { unfinished: span.is_some_and(|id| spans[id].ending == End::Unfinished) }
         }
-        Activity::Unrecorded | Activity::Delayed(_) | Activity::Waited(Cause::Unknown) => return step,
+        Activity::Unrecorded | Activity::Delayed(_) => return step,
     };
     let is_own_wait =
         matches!(step.state, State::Waited(_)) && !matches!(activity, Activity::Outlived(_) | Activity::Spawning);

@@ -5,6 +5,7 @@ use crate::trace::Nanos;
 use hashbrown::HashTable;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use std::hash::BuildHasher;
+use std::ops::Range;
 
 /// A step, which lasts until the next one starts.
 #[derive(Clone, Copy)]
@@ -33,6 +34,14 @@ impl Steps {
     /// The same, each with a number that it shares with the other steps of its row.
     pub fn iter_with_rows(&self) -> impl Iterator<Item = (u32, Step)> {
         self.entries.iter().map(|entry| entry.row).zip(self.iter())
+    }
+
+    /// The place and the times of each step in some rows, with what `wanted` has for its row.
+    pub(super) fn stretches<'a, T: Copy>(&'a self, wanted: &'a [Option<T>]) -> impl Iterator<Item = (T, Place, Range<Nanos>)> + 'a {
+        self.entries.iter().enumerate().filter_map(|(index, entry)| {
+            let found = wanted[entry.row as usize]?;
+            Some((found, self.places[entry.place as usize].0, entry.start..entry.start + self.length(index)))
+        })
     }
 
     fn length(&self, index: usize) -> Nanos {

@@ -5,6 +5,8 @@
 
 use super::segment::Activity;
 use super::walk::{At, Position, Role, Walk};
+use crate::timeline::polls::Round;
+use crate::timeline::sleepers::On;
 use crate::timeline::threads::{Cause, ThreadId, Wait};
 use crate::timeline::{Deferred, Timeline};
 use crate::trace::{Nanos, Phase};
@@ -40,14 +42,27 @@ impl<'a> Walk<'a> {
                     self.follow_waker(armer, wait, start);
                 }
             }
-            _ => match self.polls.awaited(threads, thread, wait).filter(|_| ends_here) {
+            _ => match self.siblings.awaited(threads, thread, wait).filter(|_| ends_here) {
                 Some((sibling, exit)) => {
                     self.emit(exit.max(boundary), Activity::Waited(wait.cause));
                     self.here.is_guess = true;
                     self.jump(sibling);
                 }
-                None => self.emit(start, Activity::Waited(wait.cause)),
+                None => match self.timeline.polls.round(thread, wait) {
+                    Some(round) => self.follow_poll(round, wait, start),
+                    None => self.emit(start, Activity::Waited(wait.cause)),
+                },
             },
+        }
+    }
+
+    /// A quick check is a part of its poll, so the walk goes from each sleep to the one before.
+    fn follow_poll(&mut self, round: &'a Round, sleep: Wait, start: Nanos) {
+        let previous = round.previous.filter(|&(_, previous)| start == sleep.start && previous.woken >= self.floor());
+        let back_to = previous.map_or(start, |(_, previous)| previous.woken);
+        self.emit_for(Some(round.poll.poller), back_to, Activity::Polled(&round.poll));
+        if let Some((sleeper, _)) = previous {
+            self.jump(sleeper);
         }
     }
 
@@ -65,7 +80,8 @@ impl<'a> Walk<'a> {
         // One of our saves may wait for another, which a timer started.
         let is_between_saves =
             threads.is_own(waker, self.time) && threads.is_own(thread, self.time) && !self.are_kin(waker, thread);
-        if wait.uninterruptible || is_between_saves || self.may_stray(waker, wait) {
+        let is_for_lock = || self.timeline.sleepers.at(threads, thread, wait.woken).is_some_and(|asleep| asleep.blockage.on == On::Lock);
+        if wait.uninterruptible || is_for_lock() || is_between_saves || self.may_stray(waker, wait) {
             self.detour(Role::Lent, start, self.here);
         } else if threads[thread].is_kernel {
             // Without its work items, nothing says that a worker was woken for the one that it went on to.
@@ -176,7 +192,7 @@ impl<'a> Walk<'a> {
             (cause, Some(detour)) => {
                 let back_at = detour.back_at;
                 self.end_detour();
-                self.emit(back_at, Activity::Waited(cause));
+                self.emit(back_at, if cause == Cause::Timer { Activity::Timer(work) } else { Activity::Waited(cause) });
             }
         }
     }

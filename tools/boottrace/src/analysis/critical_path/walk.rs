@@ -8,7 +8,7 @@
 //! This file has the state and the steps within one thread. `wakers.rs`, `init.rs` and `job.rs` have the hand-overs.
 
 use super::kills::Kills;
-use super::polls::Polls;
+use super::siblings::Siblings;
 use super::segment::{Activity, Segment};
 use crate::timeline::jobs::JobId;
 use crate::timeline::span::SpanId;
@@ -74,7 +74,7 @@ pub struct Walk<'a> {
     /// Jumps since the time last moved. Real threads make few, and a damaged trace could circle.
     pub jumps: usize,
     pub kills: Kills<'a>,
-    pub polls: Polls,
+    pub siblings: Siblings,
     pub has_jobs: bool,
     /// From then on PID 1 is a service manager.
     pub managed_from: Nanos,
@@ -121,7 +121,7 @@ pub fn walk<'a>(
         detours: Vec::new(),
         jumps: 0,
         kills: Kills::of(timeline, phase),
-        polls: Polls::default(),
+        siblings: Siblings::default(),
         has_jobs: timeline.jobs.has_any_in(phase),
         managed_from: managed_from.unwrap_or(Nanos::MAX),
         exits,
@@ -332,6 +332,12 @@ impl<'a> Walk<'a> {
             return self.emit(since, Activity::Unrecorded);
         }
         let since = since.max(self.traced_from);
+        // A wait that never ended has no record, and is no run.
+        let is_last = threads[self.here.thread].waits.last().is_none_or(|last| last.end <= since);
+        let asleep = is_last.then(|| self.timeline.sleepers.at(threads, self.here.thread, self.time)).flatten();
+        if let Some(asleep) = asleep.filter(|_| threads[self.here.thread].exit.is_none()) {
+            return self.emit(asleep.since.max(since), Activity::Blocked);
+        }
         match self.doubt(self.here.thread, since..self.time) {
             Some((part, gap)) if part.end == self.time => {
                 self.emit(part.start, if gap.is_thinned { Activity::Lost } else { Activity::Unrecorded })

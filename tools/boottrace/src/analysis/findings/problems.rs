@@ -2,13 +2,23 @@
 
 use super::finding::{Certainty, Evidence, Finding};
 use crate::analysis::blame::Row;
+use crate::analysis::critical_path::{Awaited, CriticalPath, JobWait, State, Step};
 use crate::timeline::Timeline;
+use crate::timeline::poll_targets::{Arrival, Target};
 use crate::timeline::span::{Detail, EPROBE_DEFER};
-use crate::trace::Kind;
-use rustc_hash::FxHashMap;
+use crate::timeline::threads::Name;
+use crate::trace::{Kind, MILLISECOND, Nanos, Phase};
+use rustc_hash::{FxHashMap, FxHashSet};
+use signal_hook::consts::{SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGSYS};
 
 const ENODEV: i64 = -19;
 const ENXIO: i64 = -6;
+/// Scripts ask their questions with programs that fail at once.
+const FAILURE_MIN: Nanos = 100 * MILLISECOND;
+const FAILURE_SHARE: Nanos = 100;
+const DEFERRAL_MIN: Nanos = 10 * MILLISECOND;
+/// Those that a program gets for a fault of its own.
+const CRASHES: [i32; 6] = [SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGSYS];
 
 #[derive(Clone, Copy, PartialEq, Debug)]
 pub enum Trouble {
@@ -18,6 +28,8 @@ pub enum Trouble {
     RemountFailed,
     /// It failed, timed out, or could not start because another did.
     UnitFailed,
+    /// It held the path up, and then ended badly.
+    ProgramFailed,
 }
 
 pub struct Problem {
@@ -25,31 +37,89 @@ pub struct Problem {
     pub row: Row,
 }
 
-pub fn trouble(timeline: &Timeline, row: &Row) -> Option<Trouble> {
-    match (row.kind, timeline.spans[row.span?].result) {
-        (Kind::Deferred, _) => Some(Trouble::ProbeDeferred),
-        (Kind::Unit, _) => matches!(row.detail.as_deref(), Some(Detail::Troubled(_))).then_some(Trouble::UnitFailed),
-        // A driver answers ENODEV or ENXIO for a device that is not its own.
-        (_, 0) | (Kind::Probe, EPROBE_DEFER | ENODEV | ENXIO) => None,
-        (Kind::Probe, _) => Some(Trouble::ProbeFailed),
-        (Kind::Firmware, _) => Some(Trouble::FirmwareMissing),
-        (Kind::Remount, _) => Some(Trouble::RemountFailed),
-        _ => None,
-    }
+/// Tells what went wrong in one phase.
+pub struct Judge<'a> {
+    timeline: &'a Timeline,
+    /// A program that was on the path for less is not said to have failed.
+    failure_min: Nanos,
+    /// The devices whose probes something was waiting for.
+    awaited_probes: FxHashSet<&'a Name>,
+    /// Whether the phase waited in vain for something that could be a device.
+    lacks_a_device: bool,
 }
 
-/// The problems among `rows`, in their order.
-pub fn find(timeline: &Timeline, rows: &[Row]) -> Vec<Finding<Problem>> {
-    let loaded = timeline.spans.iter().enumerate().filter(|(_, span)| span.kind == Kind::Firmware && span.result == 0);
-    let firmware_of: FxHashMap<_, _> = loaded.filter_map(|(id, span)| Some((span.owner.as_ref()?, id))).collect();
-    let problem = |row: &Row| {
-        let (id, trouble) = (row.span?, trouble(timeline, row)?);
-        let device = timeline.spans[id].owner.as_ref().filter(|_| trouble == Trouble::FirmwareMissing);
-        let other = device.and_then(|device| firmware_of.get(device)).map(|&id| Evidence::OtherFirmware(id));
-        let evidence = [Evidence::Span(id)].into_iter().chain(other);
-        Some(Finding::new(Problem { trouble, row: row.clone() }, Certainty::Recorded, evidence))
-    };
-    rows.iter().filter_map(problem).collect()
+impl<'a> Judge<'a> {
+    pub fn new(timeline: &'a Timeline, phase: Phase, path: &CriticalPath) -> Self {
+        let spans = path.steps.places().iter().filter(|(place, _)| place.is_on_behalf(timeline));
+        let spans = spans.flat_map(|(place, _)| timeline.lineage(place.span())).map(|id| &timeline.spans[id]);
+        let probes = spans.filter(|span| span.kind == Kind::Probe && span.result != EPROBE_DEFER);
+        let is_in_vain = |row: &Step| match &row.state {
+            State::Waited(Awaited::Job(_, JobWait::TimeOut | JobWait::Unit)) => {
+                row.unit.as_ref().is_some_and(|unit| unit.ends_with(".device"))
+            }
+            State::Waited(Awaited::Poll(poll)) => matches!(poll.target, Target::File { arrival: Arrival::Never, .. }),
+            State::Waited(awaited) => awaited.is_deferred_probe_time_out(),
+            _ => false,
+        };
+        Self {
+            timeline,
+            failure_min: ((path.end - path.start) / FAILURE_SHARE).clamp(FAILURE_MIN, 10 * FAILURE_MIN),
+            awaited_probes: probes.map(|span| &span.name).collect(),
+            lacks_a_device: timeline.is_under_way(phase) || path.steps.rows().iter().any(is_in_vain),
+        }
+    }
+
+    pub fn trouble(&self, row: &Row) -> Option<Trouble> {
+        match (row.kind, self.timeline.spans[row.span?].result) {
+            (Kind::Deferred, _) => {
+                let was_awaited = row.length >= DEFERRAL_MIN && self.awaited_probes.contains(&row.name);
+                (was_awaited || (row.unfinished && self.lacks_a_device)).then_some(Trouble::ProbeDeferred)
+            }
+            (Kind::Unit, _) => matches!(row.detail.as_deref(), Some(Detail::Troubled(_))).then_some(Trouble::UnitFailed),
+            (Kind::Process, _) => {
+                let has_failed = match row.detail.as_deref() {
+                    Some(&Detail::EndedBy { signal }) => row.on_path > 0 && CRASHES.contains(&(signal as i32)),
+                    detail => {
+                        matches!(detail, Some(Detail::Exited { .. }))
+                            && row.on_path >= self.failure_min
+                            && row.length.saturating_sub(self.time_queued(row)) >= self.failure_min
+                    }
+                };
+                has_failed.then_some(Trouble::ProgramFailed)
+            }
+            // A driver answers ENODEV or ENXIO for a device that is not its own.
+            (_, 0) | (Kind::Probe, EPROBE_DEFER | ENODEV | ENXIO) => None,
+            (Kind::Probe, _) => Some(Trouble::ProbeFailed),
+            (Kind::Firmware, _) => Some(Trouble::FirmwareMissing),
+            (Kind::Remount, _) => Some(Trouble::RemountFailed),
+            _ => None,
+        }
+    }
+
+    fn time_queued(&self, row: &Row) -> Nanos {
+        let thread = row.span.and_then(|id| self.timeline.spans[id].thread);
+        thread.map_or(0, |thread| self.timeline.threads[thread].waits.iter().map(|wait| wait.end - wait.woken).sum())
+    }
+
+    /// The problems among `rows`, in their order. A failure that its child's or its unit's row tells is left out.
+    pub fn find(&self, rows: &[Row]) -> Vec<Finding<Problem>> {
+        let spans = &self.timeline.spans;
+        let loaded = spans.iter().enumerate().filter(|(_, span)| span.kind == Kind::Firmware && span.result == 0);
+        let firmware_of: FxHashMap<_, _> = loaded.filter_map(|(id, span)| Some((span.owner.as_ref()?, id))).collect();
+        let failed = rows.iter().filter(|row| row.kind == Kind::Process).filter_map(|row| row.span);
+        let parents: FxHashSet<_> = failed.filter_map(|id| spans[id].parent).collect();
+        let units: FxHashSet<_> = rows.iter().filter(|row| row.kind == Kind::Unit).map(|row| &row.name).collect();
+        let problem = |row: &Row| {
+            let (id, trouble) = (row.span?, self.trouble(row)?);
+            let device = spans[id].owner.as_ref().filter(|_| trouble == Trouble::FirmwareMissing);
+            let other = device.and_then(|device| firmware_of.get(device)).map(|&id| Evidence::OtherFirmware(id));
+            let evidence = [Evidence::Span(id)].into_iter().chain(other);
+            let is_command = || spans[id].thread.is_some_and(|thread| self.timeline.threads.is_child_of_init(thread));
+            let is_told = trouble == Trouble::ProgramFailed && (parents.contains(&id) || (is_command() && row.unit.as_ref().is_some_and(|unit| units.contains(unit))));
+            (!is_told).then(|| Finding::new(Problem { trouble, row: row.clone() }, Certainty::Recorded, evidence))
+        };
+        rows.iter().filter_map(problem).collect()
+    }
 }
 
 #[cfg(test)]

@@ -3,12 +3,14 @@
 use super::finding::{Certainty, Evidence, Finding};
 use crate::analysis::holders;
 use crate::timeline::jobs::JobId;
-use crate::timeline::sleepers::Blockage;
+use crate::timeline::polls::Poll;
+use crate::timeline::sleepers::{Blockage, On};
 use crate::timeline::span::End;
 use crate::timeline::threads::{Name, ThreadId};
-use crate::timeline::{Stall, Timeline};
+use crate::timeline::{Stall, StallHolder, Timeline};
 use crate::trace::{Kind, Nanos, Phase, SECOND};
 use rustc_hash::FxHashMap;
+use std::rc::Rc;
 
 pub struct Stuck {
     pub name: Name,
@@ -16,10 +18,40 @@ pub struct Stuck {
     pub unit: Option<Name>,
     /// How long it had lasted when it was last seen.
     pub length: Nanos,
-    /// Of a job: the process that it is waiting for.
+    /// The process that a job is waiting for, or the thread of anything else if that is blocked.
     pub holder: Option<Holder>,
     /// Of a device's job.
     pub device: Option<Name>,
+    /// The thread that it is blocked on inside the kernel, and so on from that.
+    pub blockers: Vec<Blocker>,
+}
+
+pub struct Blocker {
+    pub program: Name,
+    pub tid: u32,
+    /// What it has that the one before it needs.
+    pub has: On,
+    pub blocked: Option<Blockage>,
+    pub stack: Vec<String>,
+}
+
+const BLOCKERS_MAX: usize = 3;
+
+/// A `stall` has their stacks, and also those that began to matter after the wait was first looked at.
+fn blockers(timeline: &Timeline, thread: Option<ThreadId>, time: Nanos, stall: Option<&Stall>) -> Vec<Blocker> {
+    let Timeline { threads, sleepers, .. } = timeline;
+    let blocked = |thread| sleepers.at(threads, thread, time).map(|asleep| asleep.blockage.clone());
+    if let Some(holders) = stall.map(|stall| &stall.holders).filter(|holders| !holders.is_empty()) {
+        let blocker = |StallHolder { tid, comm, on, stack }: &StallHolder| {
+            let blocked = threads.find(*tid, time).and_then(blocked);
+            Blocker { program: comm.clone(), tid: *tid, has: *on, blocked, stack: stack.clone() }
+        };
+        return holders.iter().map(blocker).collect();
+    }
+    let next = |waiter| sleepers.at(threads, waiter, time).and_then(|asleep| Some((asleep.holder?, asleep.blockage.on)));
+    let chain = std::iter::successors(thread.and_then(next), |&(holder, _)| next(holder)).take(BLOCKERS_MAX);
+    let blocker = |(id, has)| Blocker { program: threads.title(id, time), tid: threads[id].tid, has, blocked: blocked(id), stack: Vec::new() };
+    chain.map(blocker).collect()
 }
 
 pub struct Holder {
@@ -27,18 +59,22 @@ pub struct Holder {
     pub pid: u32,
     /// What it is waiting for and since when, unless it is running or that is not known.
     pub blocked: Option<(Blockage, Nanos)>,
+    /// The loop that it is sleeping or checking for.
+    pub poll: Option<Rc<Poll>>,
 }
 
 impl Stuck {
     fn new(name: Name, kind: Kind, unit: Option<Name>, length: Nanos) -> Self {
-        Self { name, kind, unit, length, holder: None, device: None }
+        Self { name, kind, unit, length, holder: None, device: None, blockers: Vec::new() }
     }
 }
 
 fn holder(timeline: &Timeline, thread: ThreadId, time: Nanos) -> Holder {
     let threads = &timeline.threads;
     let blocked = timeline.sleepers.at(threads, thread, time).map(|asleep| (asleep.blockage.clone(), asleep.since));
-    Holder { program: threads.title(thread, time), pid: threads[threads[thread].leader].tid, blocked }
+    let poll = timeline.polls.under_way(threads, thread, time).cloned();
+    let thread = poll.as_ref().map_or(thread, |poll| poll.poller);
+    Holder { program: threads.title(thread, time), pid: threads[threads[thread].leader].tid, blocked, poll }
 }
 
 /// What a phase that has not ended is waiting for: systemd's jobs, or what another init has in the foreground.
@@ -48,8 +84,10 @@ pub fn outstanding(timeline: &Timeline, phase: Phase) -> Vec<Finding<Stuck>> {
         let (unit, length) = (jobs.unit_of(job), end.saturating_sub(jobs[job].start));
         let stall =
             timeline.stalls.iter().rfind(|stall| stall.kind == Kind::Unit && unit.name.starts_with(&*stall.name));
+        let thread = holders::of_job(timeline, job, end);
         let stuck = Stuck {
-            holder: holders::of_job(timeline, job, end).map(|thread| holder(timeline, thread, end)),
+            blockers: blockers(timeline, thread, end, stall),
+            holder: thread.map(|thread| holder(timeline, thread, end)),
             device: unit.device_path(),
             ..Stuck::new(unit.name.clone(), Kind::Unit, Some(unit.name.clone()), length)
         };
@@ -75,7 +113,7 @@ pub fn outstanding(timeline: &Timeline, phase: Phase) -> Vec<Finding<Stuck>> {
         let thread = timeline.threads.find(stall.tid, stall.time);
         let is_open = thread.is_none_or(|thread| timeline.threads.is_alive(thread, end));
         let holder = thread.filter(|_| stall.tid != 1).map(|thread| holder(timeline, thread, end));
-        let stuck = Stuck { holder, length: stall.age + end.saturating_sub(stall.time), ..stuck_in(stall) };
+        let stuck = Stuck { holder, length: stall.age + end.saturating_sub(stall.time), ..stuck_in(timeline, stall) };
         is_open.then(|| Finding::new(stuck, Certainty::Inferred, [Evidence::Stack(stall.stack.clone())]))
     };
     let is_unlisted = timeline.is_under_way(phase) && !jobs.has_any_in(phase);
@@ -92,13 +130,14 @@ pub struct Stalled {
     pub tid: u32,
 }
 
-fn stuck_in(stall: &Stall) -> Stuck {
-    Stuck::new(stall.name.clone(), stall.kind, stall.unit.clone(), stall.age)
+fn stuck_in(timeline: &Timeline, stall: &Stall) -> Stuck {
+    let blockers = blockers(timeline, timeline.threads.find(stall.tid, stall.time), stall.time, Some(stall));
+    Stuck { blockers, ..Stuck::new(stall.name.clone(), stall.kind, stall.unit.clone(), stall.age) }
 }
 
 pub fn stalls(timeline: &Timeline) -> Vec<Finding<Stalled>> {
     let finding = |stall: &Stall| {
-        let stalled = Stalled { stuck: stuck_in(stall), time: stall.time, phase: stall.phase, tid: stall.tid };
+        let stalled = Stalled { stuck: stuck_in(timeline, stall), time: stall.time, phase: stall.phase, tid: stall.tid };
         Finding::new(stalled, Certainty::Recorded, [Evidence::Stack(stall.stack.clone())])
     };
     timeline.stalls.iter().map(finding).collect()
@@ -118,7 +157,12 @@ pub fn in_progress(timeline: &Timeline) -> Vec<Finding<Stuck>> {
         let tid = span.thread.map(|thread| timeline.threads[thread].tid);
         let stall = tid.and_then(|tid| latest_stalls.get(&(tid, span.kind))).filter(|stall| stall.time >= span.start);
         let rank = (stall.is_none(), !span.kind.is_operation() || span.kind == Kind::Stage, span.start);
-        let stuck = Stuck::new(span.name.clone(), span.kind, span.unit.clone(), span.length());
+        let found = span.thread.map(|thread| holder(timeline, thread, span.end));
+        let stuck = Stuck {
+            blockers: blockers(timeline, span.thread, span.end, stall.copied()),
+            holder: found.filter(|found| found.blocked.as_ref().is_some_and(|blocked| blocked.0.uninterruptible)),
+            ..Stuck::new(span.name.clone(), span.kind, span.unit.clone(), span.length())
+        };
         let certainty = if stall.is_some() { Certainty::Recorded } else { Certainty::Inferred };
         let evidence =
             id.map(Evidence::Span).into_iter().chain(stall.map(|stall| Evidence::Stack(stall.stack.clone())));
@@ -130,7 +174,7 @@ pub fn in_progress(timeline: &Timeline) -> Vec<Finding<Stuck>> {
     let last_words =
         timeline.stalls.last().filter(|stall| timeline.identity.source.is_some() && stall.time == timeline.now);
     let last_words = last_words
-        .map(|stall| Finding::new(stuck_in(stall), Certainty::Recorded, [Evidence::Stack(stall.stack.clone())]));
+        .map(|stall| Finding::new(stuck_in(timeline, stall), Certainty::Recorded, [Evidence::Stack(stall.stack.clone())]));
     // A kernel operation that stalled is the deeper cause of any job that waits for it.
     let (stalled, open): (Vec<_>, Vec<_>) = ranked.into_iter().partition(|found| !found.0.0 && !found.0.1);
     let (stalled, open) = (stalled.into_iter().map(|found| found.1), open.into_iter().map(|found| found.1));

@@ -130,7 +130,7 @@ impl Page {
             ),
             start: milliseconds(path.start),
             end: milliseconds(path.end.max(path.start + 1000)),
-            findings: if traced { longest_steps(path) } else { longest_spans(timeline, &rows, path) },
+            findings: if traced { longest_steps(timeline, path) } else { longest_spans(timeline, &rows, path) },
             notes,
             flame: self.flame(timeline, path),
             groups: self.groups(timeline, phase, &rows),
@@ -274,7 +274,7 @@ fn tone(step: &Step) -> Tone {
     }
 }
 
-fn longest_steps(path: &CriticalPath) -> Vec<Highlight> {
+fn longest_steps(timeline: &Timeline, path: &CriticalPath) -> Vec<Highlight> {
     let highlight = |row: &Step| {
         let is_alike = |step: &Step| {
             let is_on_cpu = row.queued.is_some() && matches!(step.state, State::Ran | State::Queued);
@@ -288,7 +288,7 @@ fn longest_steps(path: &CriticalPath) -> Vec<Highlight> {
             range: (milliseconds(row.start), milliseconds(last.start + last.length)),
         }
     };
-    path.longest(5).iter().map(highlight).collect()
+    path.longest(timeline, 5).iter().map(highlight).collect()
 }
 
 fn longest_spans(timeline: &Timeline, rows: &[Row], path: &CriticalPath) -> Vec<Highlight> {

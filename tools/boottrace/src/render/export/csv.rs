@@ -38,9 +38,10 @@ fn write_table(out: &mut dyn Write, timeline: &Timeline) -> csv::Result<()> {
         "unit",
         "pid",
         "detail",
+        "cpu_ms",
     ])?;
     for (phase, row) in all_spans(timeline) {
-        let [start, length, own] = [row.start, Some(row.length), Some(row.own)]
+        let [start, length, own, cpu] = [row.start, Some(row.length), Some(row.own), row.cpu]
             .map(|time| time.map(|time| format!("{:.3}", milliseconds(time))));
         let (name, unit, detail) =
             (cell(Some(&row.name)), cell(row.unit.as_deref()), cell(worded(&row).detail.as_deref()));
@@ -57,6 +58,7 @@ fn write_table(out: &mut dyn Write, timeline: &Timeline) -> csv::Result<()> {
             unit,
             row.pid,
             detail,
+            cpu,
         ))?;
     }
     Ok(table.flush()?)

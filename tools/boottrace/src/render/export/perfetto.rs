@@ -4,12 +4,13 @@
 //! further track of the same process. A wake-up is an arrow between two slices with no length.
 
 use crate::analysis::critical_path::CriticalPath;
+use crate::analysis::usage::{Usage, unit_cpu_times};
 use crate::render::blame::detail;
 use crate::render::critical_path::{activity, name};
 use crate::timeline::Timeline;
 use crate::timeline::span::{End, Span};
 use crate::timeline::threads::ThreadId;
-use crate::trace::{Kind, Nanos, Phase};
+use crate::trace::{Kind, Nanos, Phase, SECOND, milliseconds};
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
 use std::cmp::Reverse;
@@ -53,6 +54,8 @@ enum Arguments<'a> {
     Track { name: &'a str },
     Span { unit: &'a str, detail: &'a str },
     Step { activity: &'a str },
+    Unit { unit: &'a str, detail: &'a str, cpu_ms: f64 },
+    Counter { value: f64 },
 }
 
 impl<'a> Event<'a> {
@@ -87,6 +90,7 @@ pub fn write<'a>(out: &'a mut dyn Write, timeline: &'a Timeline) -> Result<()> {
     let mut writer = Writer { timeline, out, separator: "\n", spare: FIRST_SPARE_ID, taken, threads, lanes, headings };
     writer.spans()?;
     writer.critical_paths()?;
+    writer.load()?;
     writer.instants()?;
     writer.out.write_all(b"\n]}\n")?;
     writer.out.flush()
@@ -154,13 +158,21 @@ impl Writer<'_> {
         let mut spans: Vec<_> =
             Phase::ALL.into_iter().flat_map(|phase| timeline.spans_in(phase)).map(|(_, span)| span).collect();
         spans.sort_by_cached_key(|span| (micros(span.start), span.ending != End::Unfinished, Reverse(span.end)));
+        let cpu_times = Phase::ALL.into_iter().flat_map(|phase| {
+            unit_cpu_times(timeline, phase).ranked().into_iter().map(move |(unit, time)| ((phase, unit), time))
+        });
+        let mut cpu_times: FxHashMap<_, _> = cpu_times.collect();
         for span in spans {
             let home = match span.thread {
                 Some(thread) => self.thread(thread)?,
                 None => self.heading(&format!("{}s", span.kind.label()))?,
             };
             let detail = span.detail.as_deref().map(detail).unwrap_or_default();
-            let args = Arguments::Span { unit: span.unit.as_deref().unwrap_or_default(), detail: &detail };
+            let (unit, detail) = (span.unit.as_deref().unwrap_or_default(), &*detail);
+            let args = match (span.kind == Kind::Unit).then(|| cpu_times.remove(&(span.phase, span.name.clone()))).flatten() {
+                Some(time) => Arguments::Unit { unit, detail, cpu_ms: milliseconds(time) },
+                None => Arguments::Span { unit, detail },
+            };
             let end = (span.ending != End::Unfinished).then_some(span.end);
             let track = self.lane(home, span)?;
             self.event(track, Event::slice(span.kind.label(), &span.name, span.start, end, More::Arguments { args }))?;
@@ -180,6 +192,32 @@ impl Writer<'_> {
                     (step.start + step.length, More::Arguments { args: Arguments::Step { activity: &activity } });
                 self.event(track, Event::slice("critical_path", &name(&step), step.start, Some(end), more))?;
             }
+        }
+        Ok(())
+    }
+
+    fn load(&mut self) -> Result<()> {
+        for usage in [Phase::Boot, Phase::Shutdown].into_iter().filter_map(|phase| Usage::of(self.timeline, phase)) {
+            let (time, seconds) = (usage.interval as f64, usage.interval as f64 / SECOND as f64);
+            self.counter(&usage, "CPUs in user space", &usage.user, time)?;
+            self.counter(&usage, "CPUs in the kernel", &usage.kernel, time)?;
+            for disk in &usage.disks {
+                self.counter(&usage, &format!("{} read, bytes/s", disk.name), &disk.read, seconds)?;
+                self.counter(&usage, &format!("{} written, bytes/s", disk.name), &disk.written, seconds)?;
+                if let Some(busy) = &disk.busy {
+                    self.counter(&usage, &format!("{} busy, %", disk.name), busy, time / 100.0)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Ends at 0, so that the last value does not last until the next phase.
+    fn counter(&mut self, usage: &Usage, name: &str, sums: &[u64], unit: f64) -> Result<()> {
+        let track = self.heading("load")?;
+        for (index, &sum) in (0..).zip(sums.iter().chain([&0])) {
+            let more = More::Arguments { args: Arguments::Counter { value: sum as f64 / unit } };
+            self.event(track, Event { ph: "C", ..Event::slice("load", name, usage.start + index * usage.interval, None, more) })?;
         }
         Ok(())
     }

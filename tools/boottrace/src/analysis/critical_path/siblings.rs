@@ -10,12 +10,12 @@ const POLLS_MIN: usize = 5;
 const NEAR: Nanos = 250 * MILLISECOND;
 
 #[derive(Default)]
-pub struct Polls {
+pub struct Siblings {
     /// For each process, when its children ended, in order.
     exits: OnceCell<FxHashMap<ThreadId, Vec<(Nanos, ThreadId)>>>,
 }
 
-impl Polls {
+impl Siblings {
     /// If `wait` is the last of a poll: the sibling with the same program that ended about then, and when.
     pub fn awaited(&self, threads: &Threads, thread: ThreadId, wait: Wait) -> Option<(ThreadId, Nanos)> {
         let is_sleep = |wait: &&Wait| wait.cause != Cause::Cpu;

@@ -1,0 +1,10 @@
+//! What the CPUs and the disks were doing while a thread needed them.
+
+pub mod cpu;
+pub mod disks;
+mod stretch;
+mod tally;
+mod users;
+
+pub use stretch::Stretch;
+pub use tally::Tally;
