@@ -10,8 +10,16 @@ use crate::sys::string::{until_nul, Buffer};
 use crate::sys::{blocked::Call, stack, task::Task};
 
 /// Prefixes of functions that only sleep for their callers, beside those that the kernel marks as the scheduler's.
-const SLEEPERS: [&[u8]; 8] =
-    [b"msleep", b"usleep_range", b"poll_schedule_", b"wait_woken", b"__switch_to", b"rt_mutex_", b"__rt_mutex_", b"rwbase_"];
+const SLEEPERS: [&[u8]; 8] = [
+    b"msleep",
+    b"usleep_range",
+    b"poll_schedule_",
+    b"wait_woken",
+    b"__switch_to",
+    b"rt_mutex_",
+    b"__rt_mutex_",
+    b"rwbase_",
+];
 /// The descriptors that are searched, with the task's locks held, for those that it polls.
 const DESCRIPTORS_MAX: u32 = 1024;
 const LISTED_MAX: usize = 3;

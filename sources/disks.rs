@@ -58,7 +58,8 @@ impl point::OnRequestDone for Disks {
             let disk = self.id(origin, disk);
             self.wakers.complete_transfer(origin, disk, write);
             if start != 0 {
-                self.recorder.record(Event::new(origin, kind::TransferDone { disk, ns: origin.time.saturating_sub(start) }));
+                self.recorder
+                    .record(Event::new(origin, kind::TransferDone { disk, ns: origin.time.saturating_sub(start) }));
             }
         }
     }

@@ -2,9 +2,9 @@
 
 //! Work items and timers, each with who asked for it: the thread that runs one is seldom the one to blame.
 
-use super::{ids::Ids, symbols};
 use super::threads::{Activity, Threads};
 use super::wakers::{Waker, Wakers};
+use super::{ids::Ids, symbols};
 use crate::record::{cause::Cause, event::Event, kind};
 use crate::store::recorder::Recorder;
 use crate::store::requests::{self, Request, Requests, SET_WORDS};

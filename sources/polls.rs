@@ -84,7 +84,8 @@ impl Polls {
         // A runtime's own threads sleep all the time.
         (SLEEP_NS.contains(&length) && task.tid() == task.pid()).then_some(())?;
         let comm = task.comm();
-        let pid = if comm.starts_with(b"sleep\0") || comm.starts_with(b"usleep\0") { task.parent() } else { task.pid() };
+        let pid =
+            if comm.starts_with(b"sleep\0") || comm.starts_with(b"usleep\0") { task.parent() } else { task.pid() };
         let poller = self.tables.poller(pid)?;
         if now.saturating_sub(length) >= poller.over_at.get() {
             poller.pid.set(pid.into());
@@ -114,7 +115,8 @@ struct Watch {
 impl Watch {
     fn arm(&self) -> Result<FunctionHooks> {
         let (mut lookups, mut located, mut batch) = (Lookups::default(), KVec::new(), Batch::default());
-        let hooks = [functions::filename_lookup(), functions::do_file_open(), functions::instantiate(), functions::rename()];
+        let hooks =
+            [functions::filename_lookup(), functions::do_file_open(), functions::instantiate(), functions::rename()];
         for hook in hooks.into_iter().filter_map(|hook| hook.locate(&mut lookups).ok()) {
             located.push(hook, GFP_KERNEL)?;
         }

@@ -37,7 +37,14 @@ pub(super) struct Sleepers {
 impl Sleepers {
     pub(super) fn new(recorder: Arc<Recorder>, threads: Arc<Threads>) -> Self {
         let mirrored = core::array::from_fn(|_| Default::default());
-        Self { recorder, threads, has_older_ones: Word::new(0), resume_at: Word::new(0), busy_with_files: Word::new(0), mirrored }
+        Self {
+            recorder,
+            threads,
+            has_older_ones: Word::new(0),
+            resume_at: Word::new(0),
+            busy_with_files: Word::new(0),
+            mirrored,
+        }
     }
 
     /// A task's stack does not show that it waits for a lock, since the kernel hides those frames with the scheduler's.
@@ -109,7 +116,8 @@ impl Sleepers {
         task.asleep().and_then(|_| mark_seen())?;
         self.choose_reserved_slot(tid, left);
         let origin = Origin { time: self.threads.since(left), cpu: cpu::current(), tid };
-        self.recorder.record(Event::new(origin, kind::Asleep { site: &site, object: &object, on, uninterruptible, holder }));
+        self.recorder
+            .record(Event::new(origin, kind::Asleep { site: &site, object: &object, on, uninterruptible, holder }));
         if holder != 0 {
             self.recorder.holders.note(tid, (on, holder), here::now());
         }
@@ -157,7 +165,8 @@ impl Sleepers {
             on => on,
         };
         if left & SEEN == 0 {
-            let site = if matches!(on, Awaited::Mutex | Awaited::Other) { awaited::site(task) } else { Line::default() };
+            let site =
+                if matches!(on, Awaited::Mutex | Awaited::Other) { awaited::site(task) } else { Line::default() };
             let origin = Origin { time: self.threads.since(left), cpu: cpu::current(), tid };
             let asleep = kind::Asleep { site: &site, object: b"", on, uninterruptible, holder: 0 };
             self.recorder.record_apart_if(true, Event::new(origin, asleep));

@@ -4,8 +4,8 @@
 
 use super::symbols;
 use crate::record::event::{Event, LONE_NAME_MAX};
-use crate::record::{awaited::Awaited, kind};
 use crate::record::text::{prefix, Escaped, Seconds};
+use crate::record::{awaited::Awaited, kind};
 use crate::store::phase::Phase;
 use crate::store::recorder::{tracing_kernel, Recorder};
 use crate::sys::task::{self, Task};

@@ -2,12 +2,12 @@
 
 //! Waits: who slept, for how long, and what woke it. One small record is written when each ends.
 
-use super::{disks::Disks, hand_overs::HandOvers, polls::Polls, samples::Samples};
 use super::long_ones::{self, LONG_NS};
 use super::sleepers::{self, Sleepers};
 use super::source::{Arming, NotArmed, Period, Plan, Source};
 use super::threads::{ThreadState, Threads, FLAGS, PREEMPTED, UNINTERRUPTIBLE};
 use super::wakers::{is_followed, Waker, Wakers};
+use super::{disks::Disks, hand_overs::HandOvers, polls::Polls, samples::Samples};
 use crate::record::{awaited::Awaited, cause::Cause, event::Event, kind};
 use crate::store::recorder::Recorder;
 use crate::sys::tracepoint::{self as point, Leaving, SoftIrq, Tracepoints};
@@ -204,7 +204,10 @@ impl point::OnWaking for Handler {
             #[inline(always)]
             |here| {
                 self.hand_overs.acts(here);
-                (here.origin, if task.waits_for_io() { self.wakers.transfer(here.origin) } else { self.wakers.at(here) })
+                (
+                    here.origin,
+                    if task.waits_for_io() { self.wakers.transfer(here.origin) } else { self.wakers.at(here) },
+                )
             },
         );
         if let Some(thread) = self.threads.state(task.tid()) {

@@ -26,6 +26,7 @@ impl Holders {
 
     pub(crate) fn of(&self, waiter: u32, now: u64) -> Option<(Awaited, u32)> {
         let [pair, seen] = self.place(waiter)?.each_ref().map(Word::get);
-        (pair >> 32 == waiter.into() && now < seen + STALE_NS).then(|| (Awaited::from_bits(pair & 0xff), pair as u32 >> 8))
+        (pair >> 32 == waiter.into() && now < seen + STALE_NS)
+            .then(|| (Awaited::from_bits(pair & 0xff), pair as u32 >> 8))
     }
 }

@@ -36,7 +36,11 @@ impl Transfer<'_> {
             facts.assume_init()
         };
         // INVARIANT: Whoever submits to a device keeps it open until that has ended.
-        (!device.is_null()).then_some(Self { disk: Disk(device, PhantomData), bytes: if discard { 0 } else { bytes }, write })
+        (!device.is_null()).then_some(Self {
+            disk: Disk(device, PhantomData),
+            bytes: if discard { 0 } else { bytes },
+            write,
+        })
     }
 }
 
@@ -60,8 +64,10 @@ impl Disk<'_> {
     /// The type of what is mounted from it. Its holder can be anything, but only a super block points back so.
     pub(crate) fn file_system(self, buffer: &mut [u8]) -> &[u8] {
         let field = |object: usize, offset| peek_word(object.wrapping_add(offset));
-        let block = Some(self.holder()).filter(|&holder| field(holder, c::BT_SUPER_BLOCK_DEVICE) == Some(self.0 as usize));
-        let name = block.and_then(|block| field(field(block, c::BT_SUPER_BLOCK_TYPE)?, offset_of!(c::file_system_type, name)));
+        let block =
+            Some(self.holder()).filter(|&holder| field(holder, c::BT_SUPER_BLOCK_DEVICE) == Some(self.0 as usize));
+        let name =
+            block.and_then(|block| field(field(block, c::BT_SUPER_BLOCK_TYPE)?, offset_of!(c::file_system_type, name)));
         name.map_or(b"", |name| string::copy(name as *const _, buffer))
     }
 }

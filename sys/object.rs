@@ -112,7 +112,8 @@ impl Entry<'_> {
     /// As much as fits.
     pub(crate) fn name(self, buffer: &mut [u8]) -> &[u8] {
         // SAFETY: By the invariant.
-        let (name, length) = unsafe { (c::bt_dentry_name(self.0.cast_mut()), c::bt_dentry_name_length(self.0.cast_mut())) };
+        let (name, length) =
+            unsafe { (c::bt_dentry_name(self.0.cast_mut()), c::bt_dentry_name_length(self.0.cast_mut())) };
         let copy = buffer.get_mut(..buffer.len().min(length as usize)).unwrap_or_default();
         if string::peek_into(name as usize, copy) {
             copy

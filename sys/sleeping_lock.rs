@@ -42,10 +42,13 @@ impl SleepingLock {
     /// If it is what keeps writers out of a frozen file system: that one's block device, or else its type.
     pub(crate) fn frozen_file_system(self, buffer: &mut [u8]) -> Option<&[u8]> {
         let levels = (0..c::BT_SB_FREEZE_LEVELS).filter(|_| self.flags == c::LCB_F_PERCPU | c::LCB_F_READ);
-        let mut blocks = levels.map(|level| self.address.wrapping_sub(c::BT_SUPER_BLOCK_FREEZE_LOCKS + level * c::BT_FREEZE_LOCK_SIZE));
+        let mut blocks = levels
+            .map(|level| self.address.wrapping_sub(c::BT_SUPER_BLOCK_FREEZE_LOCKS + level * c::BT_FREEZE_LOCK_SIZE));
         let field = |object: usize, offset| peek_word(object.wrapping_add(offset));
         // A super block's root points back to it.
-        let is_one = |&block: &usize| field(block, c::BT_SUPER_BLOCK_ROOT).and_then(|root| field(root, c::BT_ENTRY_SUPER_BLOCK)) == Some(block);
+        let is_one = |&block: &usize| {
+            field(block, c::BT_SUPER_BLOCK_ROOT).and_then(|root| field(root, c::BT_ENTRY_SUPER_BLOCK)) == Some(block)
+        };
         blocks.find(is_one).map(|block| string::copy((block + c::BT_SUPER_BLOCK_NAME) as *const _, buffer))
     }
 

@@ -4,8 +4,8 @@
 
 use super::callback::{Timer, WorkItem};
 use super::task::{self, Task};
-use super::{disk::Transfer, sleeping_lock::SleepingLock};
 use super::{c, object::Irq, string};
+use super::{disk::Transfer, sleeping_lock::SleepingLock};
 use core::marker::PhantomData;
 use kernel::{bindings, error::to_result, prelude::*, sync::Arc};
 

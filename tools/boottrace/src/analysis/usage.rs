@@ -49,14 +49,19 @@ impl Usage {
 
         let (mut user, mut kernel) = (zeroes.clone(), zeroes.clone());
         for sample in samples {
-            spread(if sample.errand.is_some() { &mut kernel } else { &mut user }, sample.time - sample.length, sample.time);
+            spread(
+                if sample.errand.is_some() { &mut kernel } else { &mut user },
+                sample.time - sample.length,
+                sample.time,
+            );
         }
         let mut disks = std::collections::BTreeMap::new();
         for transfer in timeline.load.transfers_in(start, end) {
             let usage = disks.entry(transfer.disk).or_insert_with(|| {
                 let (disk, mut busy) = (&timeline.load.disks[transfer.disk], zeroes.clone());
                 disk.busy.iter().for_each(|&(from, to)| spread(&mut busy, from, to));
-                let (name, file_system, busy) = (disk.name.clone(), disk.file_system.clone(), (!disk.busy.is_empty()).then_some(busy));
+                let (name, file_system, busy) =
+                    (disk.name.clone(), disk.file_system.clone(), (!disk.busy.is_empty()).then_some(busy));
                 DiskUsage { name, file_system, read: zeroes.clone(), written: zeroes.clone(), busy }
             });
             let sums = if transfer.write { &mut usage.written } else { &mut usage.read };

@@ -3,7 +3,10 @@
 use super::json::{self, Array};
 use super::text::{counted, duration, titled};
 use super::waits::{awaited, waited};
-use super::{screen::{ROW_INDENT, WIDTH}, why};
+use super::{
+    screen::{ROW_INDENT, WIDTH},
+    why,
+};
 use crate::analysis::critical_path::{State, Step, Subject};
 use crate::timeline::Timeline;
 use crate::timeline::threads::{Name, Who};
@@ -82,7 +85,11 @@ struct Rival {
 fn causes(step: &Step) -> Option<Causes> {
     let (why, ran) = step.why.as_deref().map(|why| (why, why.ran.as_ref()))?;
     let rivals = why.behind.iter().flat_map(|behind| &behind.rivals);
-    let rival = |(who, time): &(Who, Nanos)| Rival { name: who.program.clone(), unit: who.unit.clone(), ms: milliseconds(*time) };
+    let rival = |(who, time): &(Who, Nanos)| Rival {
+        name: who.program.clone(),
+        unit: who.unit.clone(),
+        ms: milliseconds(*time),
+    };
     Some(Causes {
         why: why::clauses(step),
         user_ms: ran.map(|ran| milliseconds(ran.user)),
@@ -162,7 +169,9 @@ pub(super) fn short_line(step: &Step, total: Nanos) -> String {
             let name = base_name(path);
             // The name of its unit may say it all.
             let unit = step.unit.as_ref().filter(|unit| unit.strip_suffix(".service") == Some(name));
-            line(&Step { subject: Subject::Named(unit.cloned().unwrap_or(name.into())), ..step.clone() }, total)
+            let mut short = step.clone();
+            short.subject = Subject::Named(unit.cloned().unwrap_or(name.into()));
+            line(&short, total)
         }
         (_, whole) => whole,
     }

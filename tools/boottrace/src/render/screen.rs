@@ -28,7 +28,11 @@ pub(super) fn write_wrapped(out: &mut dyn Write, text: &str) -> io::Result<()> {
             .break_words(false)
             .word_separator(WordSeparator::AsciiSpace)
             .word_splitter(WordSplitter::NoHyphenation);
-        writeln!(out, "{}", textwrap::fill(&amount.replace_all(words, format!("${{1}}{TIE}$2")), options).replace(TIE, " "))?;
+        writeln!(
+            out,
+            "{}",
+            textwrap::fill(&amount.replace_all(words, format!("${{1}}{TIE}$2")), options).replace(TIE, " ")
+        )?;
     }
     Ok(())
 }

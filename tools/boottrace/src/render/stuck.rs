@@ -41,7 +41,8 @@ fn write_frames(out: &mut dyn Write, stack: &[String], frames: usize) -> io::Res
 pub fn write_blockers(out: &mut dyn Write, stuck: &Stuck, frames: usize) -> io::Result<()> {
     for Blocker { program, tid, has, blocked, stack } in &stuck.blockers {
         let what = if *has == On::Work { "runs its work item" } else { "holds its lock" };
-        let place = (frames == 0 && !stack.is_empty()).then(|| format!("in {}", stack[..stack.len().min(3)].join(" < ")));
+        let place =
+            (frames == 0 && !stack.is_empty()).then(|| format!("in {}", stack[..stack.len().min(3)].join(" < ")));
         let doing = place.or_else(|| blocked.as_ref().map(doing)).map(|doing| format!(", and is {doing}"));
         writeln!(out, "    {program}[{tid}] {what}{}", doing.unwrap_or_default())?;
         write_frames(out, stack, frames / 2)?;
@@ -96,7 +97,15 @@ pub fn json(finding: &Finding<Stuck>) -> Json<'_> {
         on: poll.as_ref().map(|poll| target(&poll.target)).or(blocked.as_ref().map(|blocked| blockage(&blocked.0))),
         since_ms: poll.as_ref().map(|poll| poll.start).or(blocked.as_ref().map(|blocked| blocked.1)).map(milliseconds),
     });
-    Json { name, kind: *kind, ms: milliseconds(*length), unit: unit.as_deref(), stack: finding.stack(), process, holders: blockers_json(&finding.what) }
+    Json {
+        name,
+        kind: *kind,
+        ms: milliseconds(*length),
+        unit: unit.as_deref(),
+        stack: finding.stack(),
+        process,
+        holders: blockers_json(&finding.what),
+    }
 }
 
 #[derive(Serialize)]
@@ -115,5 +124,15 @@ pub struct StallJson<'a> {
 pub fn stall_json(finding: &Finding<Stalled>) -> StallJson<'_> {
     let Stalled { ref stuck, time, phase, tid } = finding.what;
     let (name, unit, ms) = (&*stuck.name, stuck.unit.as_deref(), milliseconds(stuck.length));
-    StallJson { at_ms: milliseconds(time), phase, tid, kind: stuck.kind, name, unit, ms, stack: finding.stack(), holders: blockers_json(stuck) }
+    StallJson {
+        at_ms: milliseconds(time),
+        phase,
+        tid,
+        kind: stuck.kind,
+        name,
+        unit,
+        ms,
+        stack: finding.stack(),
+        holders: blockers_json(stuck),
+    }
 }

@@ -26,8 +26,10 @@ pub(super) fn clauses(step: &Step) -> Vec<String> {
         return clauses;
     };
     let matters = |time| time >= step.length / SMALL_PART;
-    let queued = behind.as_ref().filter(|behind| matters(behind.idle + behind.rivals.iter().map(|rival| rival.1).sum::<u64>()));
-    let mut on_cpu = [ran.as_ref().filter(|ran| matters(ran.user + ran.kernel)).map(self::ran), queued.map(self::behind)];
+    let queued =
+        behind.as_ref().filter(|behind| matters(behind.idle + behind.rivals.iter().map(|rival| rival.1).sum::<u64>()));
+    let mut on_cpu =
+        [ran.as_ref().filter(|ran| matters(ran.user + ran.kernel)).map(self::ran), queued.map(self::behind)];
     if step.state == State::Queued {
         on_cpu.reverse();
     }
@@ -43,7 +45,9 @@ pub(super) fn clauses(step: &Step) -> Vec<String> {
         None => format!("{} had that", who(holder)),
     }));
     for (link, until) in no_carrier.iter().take(LISTED_MAX) {
-        clauses.push(until.map_or(format!("{link} never had a carrier"), |time| format!("{link} had no carrier until {}", duration(time))));
+        clauses.push(until.map_or(format!("{link} never had a carrier"), |time| {
+            format!("{link} had no carrier until {}", duration(time))
+        }));
     }
     clauses.extend(waiter.as_ref().map(|(waiter, on)| format!("it held up {}, which was {}", who(waiter), doing(on))));
     clauses

@@ -26,7 +26,11 @@ pub enum Target {
 #[derive(Clone, PartialEq, Eq, Hash, Debug)]
 pub enum Arrival {
     /// `lost` is from then to the end of the sleep.
-    Made { by: Who, time: Nanos, lost: Nanos },
+    Made {
+        by: Who,
+        time: Nanos,
+        lost: Nanos,
+    },
     /// It was there at the last look, and nothing says who made it.
     Found,
     /// It was still missing at the last look.
@@ -110,7 +114,8 @@ impl<'a> Checks<'a> {
         let candidates = by_path.values().filter_map(|lookups| {
             let latest = *within(lookups, last_check.clone(), |lookup| lookup.time).last()?;
             let is_equipment = EQUIPMENT.iter().any(|start| latest.path.starts_with(start));
-            let arrival = self.arrival(poller, latest, lookups.iter().copied().find(|next| next.time >= last.woken), *last);
+            let arrival =
+                self.arrival(poller, latest, lookups.iter().copied().find(|next| next.time >= last.woken), *last);
             (!is_equipment || (!latest.found && matches!(arrival, Arrival::Made { .. }))).then_some((latest, arrival))
         });
         let (there, missing): (Vec<_>, Vec<_>) = candidates.partition(|candidate| candidate.0.found);
@@ -161,7 +166,8 @@ impl<'a> Checks<'a> {
     /// One kernel thread makes all of the nodes in /dev, for whoever woke it.
     fn on_whose_behalf(&self, maker: ThreadId, time: Nanos) -> Who {
         let waits = self.threads.waits_before(maker, time).iter().rev().find(|wait| wait.is_idle());
-        let asker = waits.and_then(|wait| wait.cause.waker()).filter(|_| &*self.threads.program(maker, time) == "kdevtmpfs");
+        let asker =
+            waits.and_then(|wait| wait.cause.waker()).filter(|_| &*self.threads.program(maker, time) == "kdevtmpfs");
         self.threads.who(asker.unwrap_or(maker), time)
     }
 
@@ -170,7 +176,8 @@ impl<'a> Checks<'a> {
         let (threads, children) = (self.threads, self.children.get(&poller)?);
         let ended = |times| {
             let children = within(children, times, |&child| threads[child].born).iter();
-            children.filter_map(|&child| threads[child].exit.map(|exit| (threads.program(child, exit.time), exit.status)))
+            children
+                .filter_map(|&child| threads[child].exit.map(|exit| (threads.program(child, exit.time), exit.status)))
         };
         let (program, _) = ended(check).rfind(|command| command.1 != 0)?;
         let again = ended(last.woken..last.woken + CHECK_MAX).find(|command| command.0 == program);

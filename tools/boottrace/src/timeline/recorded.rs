@@ -94,7 +94,17 @@ impl Timeline {
         if let Some(kind) = stall.of {
             let name = kind.span_name(&stall.name, &stall.text).into();
             let unit = unit_of(&stall.text).filter(|_| kind == Kind::Stop).map(Into::into);
-            self.stalls.push(Stall { time, phase, tid, kind, name, unit, age: stall.age_ns, stack: Vec::new(), holders: Vec::new() });
+            self.stalls.push(Stall {
+                time,
+                phase,
+                tid,
+                kind,
+                name,
+                unit,
+                age: stall.age_ns,
+                stack: Vec::new(),
+                holders: Vec::new(),
+            });
         }
     }
 
@@ -123,12 +133,15 @@ impl Timeline {
         let mut by_waiter = FxHashMap::default();
         for event in trace.of_kind(EventKind::Holder) {
             if let Record::Holder(record::Holder { comm, waiter, on }) = event.record() {
-                let holder = StallHolder { tid: event.tid, comm: comm.into(), on: On::named(&on, ""), stack: Vec::new() };
+                let holder =
+                    StallHolder { tid: event.tid, comm: comm.into(), on: On::named(&on, ""), stack: Vec::new() };
                 by_waiter.insert((event.time, waiter), holder);
             }
         }
         for stall in &mut self.stalls {
-            while let Some(next) = by_waiter.remove(&(stall.time, stall.holders.last().map_or(stall.tid, |last| last.tid))) {
+            while let Some(next) =
+                by_waiter.remove(&(stall.time, stall.holders.last().map_or(stall.tid, |last| last.tid)))
+            {
                 stall.holders.push(next);
             }
         }
@@ -257,8 +270,9 @@ impl Timeline {
         let killed = (record.killed > span.start).then_some(record.killed);
         let killed_after = killed.map(|killed| killed - span.start);
         let survived = killed.is_some_and(|killed| span.end >= killed + DEATH_MAX);
-        span.detail =
-            Some(Detail::Stopped(Stopping { signal: record.signal, ignored: record.ignored, killed_after, survived }).into());
+        span.detail = Some(
+            Detail::Stopped(Stopping { signal: record.signal, ignored: record.ignored, killed_after, survived }).into(),
+        );
         let sender = self.threads.at(record.sender, span.start);
         self.stops.push(Stop { span: self.spans.len(), thread, sender, killed });
     }

@@ -71,7 +71,8 @@ pub struct Blockage {
 impl Blockage {
     /// Whether it is for a socket that leads off the machine.
     pub fn is_network(&self) -> bool {
-        let is_one = |object: &str| ["tcp", "udp", "ip", "packet"].contains(&object.split(' ').next().unwrap_or_default());
+        let is_one =
+            |object: &str| ["tcp", "udp", "ip", "packet"].contains(&object.split(' ').next().unwrap_or_default());
         matches!(self.on, On::Socket | On::Events) && self.object.split(", ").any(is_one)
     }
 }
@@ -95,7 +96,8 @@ impl Sleepers {
                 let (on, uninterruptible) = (On::named(&asleep.on, &site), asleep.uninterruptible);
                 // It may have been forked during the wait.
                 let holder = (asleep.holder != 0).then(|| threads.at(asleep.holder, event.time + HOLDER_SEEN_AFTER));
-                let asleep = Asleep { since: event.time, blockage: Blockage { on, object, site, uninterruptible }, holder };
+                let asleep =
+                    Asleep { since: event.time, blockage: Blockage { on, object, site, uninterruptible }, holder };
                 all.0.entry(threads.at(event.tid, event.time)).or_default().push(asleep);
             }
         }

@@ -148,8 +148,11 @@ fn is_launcher(path: &str) -> bool {
 impl Threads {
     pub fn read(trace: &Trace, incomplete: bool) -> Self {
         let mut threads = Self { incomplete, ..Self::default() };
-        let is_other = |kind| matches!(kind, EventKind::Span(_) | EventKind::Marker | EventKind::Work | EventKind::Asleep);
-        trace.of_kinds(|kind| !is_other(kind) && !kind.is_from_systemd() && !kind.is_load()).for_each(|event| threads.add(event));
+        let is_other =
+            |kind| matches!(kind, EventKind::Span(_) | EventKind::Marker | EventKind::Work | EventKind::Asleep);
+        trace
+            .of_kinds(|kind| !is_other(kind) && !kind.is_from_systemd() && !kind.is_load())
+            .for_each(|event| threads.add(event));
         if !incomplete {
             threads.mark_unlisted(trace);
         }

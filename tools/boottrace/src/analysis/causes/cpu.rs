@@ -20,8 +20,20 @@ const PREEMPTED_WITHIN_MAX: Nanos = 10_000 * MILLISECOND;
 const PRINTERS: [&str; 2] = ["console_unlock", "vprintk_emit"];
 /// The starts of the names in the kernel's decompressors.
 const DECOMPRESSORS: [&str; 14] = [
-    "lzma", "xz_", "dict_", "rc_", "bcj_", "ZSTD_", "HUF_", "FSE_", "BIT_", "zlib_inflate", "inflate_", "LZ4_decompress",
-    "lzo1x_decompress", "bunzip2",
+    "lzma",
+    "xz_",
+    "dict_",
+    "rc_",
+    "bcj_",
+    "ZSTD_",
+    "HUF_",
+    "FSE_",
+    "BIT_",
+    "zlib_inflate",
+    "inflate_",
+    "LZ4_decompress",
+    "lzo1x_decompress",
+    "bunzip2",
 ];
 
 pub struct Ran {
@@ -68,7 +80,12 @@ pub fn ran(timeline: &Timeline, stretches: impl Iterator<Item = Stretch> + Clone
     let (in_kernel, kernel) = (errands.total(), share(length, errands.total(), sampled));
     let errand = errands.largest().filter(|(word, time)| *time >= in_kernel / 3 && &**word != "kernel");
     let errand = errand.map(|(word, time)| (Errand::Word(word), share(kernel, time, in_kernel)));
-    Some(Ran { user: length - kernel, kernel, mostly: dominant_function(&own, kernel).or(errand), directory: directory(timeline, stretches) })
+    Some(Ran {
+        user: length - kernel,
+        kernel,
+        mostly: dominant_function(&own, kernel).or(errand),
+        directory: directory(timeline, stretches),
+    })
 }
 
 /// The deepest that holds two thirds of the files.
@@ -109,7 +126,11 @@ pub fn behind(timeline: &Timeline, stretches: impl Iterator<Item = (bool, Stretc
         // Preemptions are recorded as one sum, and came anywhere since the wait before.
         let since = waits[..index].last().map_or(timeline.threads[thread].born, |before| before.end);
         let (from, to, weight) = match wait.cause {
-            Cause::Cpu => (since.max(wait.end.saturating_sub(PREEMPTED_WITHIN_MAX)).min(wait.woken), wait.end, (end - start, wait.end - wait.woken)),
+            Cause::Cpu => (
+                since.max(wait.end.saturating_sub(PREEMPTED_WITHIN_MAX)).min(wait.woken),
+                wait.end,
+                (end - start, wait.end - wait.woken),
+            ),
             _ => (start, end, (1, 1)),
         };
         let samples = timeline.load.samples_in(from, to).iter();

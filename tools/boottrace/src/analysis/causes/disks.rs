@@ -35,7 +35,10 @@ pub fn io(timeline: &Timeline, stretches: impl Iterator<Item = Stretch> + Clone)
         let Cause::Io(ended_by) = wait.cause else {
             return None;
         };
-        timeline.load.transfer(ended_by, wait.woken).or_else(|| last_asked(timeline, Stretch { start: wait.start, ..stretch }))
+        timeline
+            .load
+            .transfer(ended_by, wait.woken)
+            .or_else(|| last_asked(timeline, Stretch { start: wait.start, ..stretch }))
     };
     let ways: Tally<_> = stretches.clone().map(|stretch| (way_of(stretch), stretch.end - stretch.start)).collect();
     Some(describe(timeline, ways.largest()?.0?, stretches))
@@ -48,7 +51,11 @@ pub fn pending(timeline: &Timeline, stretch: Stretch) -> Option<Io> {
     Some(describe(timeline, (own.disk, own.write), [stretch].into_iter()))
 }
 
-fn describe(timeline: &Timeline, (disk, write): (DiskId, bool), stretches: impl Iterator<Item = Stretch> + Clone) -> Io {
+fn describe(
+    timeline: &Timeline,
+    (disk, write): (DiskId, bool),
+    stretches: impl Iterator<Item = Stretch> + Clone,
+) -> Io {
     let process = |thread: ThreadId| timeline.threads[thread].leader;
     let waiters: FxHashSet<_> = stretches.clone().map(|stretch| process(stretch.thread)).collect();
     let mut reached = 0;

@@ -81,7 +81,15 @@ fn explain(timeline: &Timeline, row: &Step, parts: &[Part]) -> Why {
         }
         _ => {}
     }
-    if matches!(awaited, Awaited::Io | Awaited::Interrupt(_) | Awaited::NamedTimer(_) | Awaited::Kill(_) | Awaited::Job(..) | Awaited::Program(_)) {
+    if matches!(
+        awaited,
+        Awaited::Io
+            | Awaited::Interrupt(_)
+            | Awaited::NamedTimer(_)
+            | Awaited::Kill(_)
+            | Awaited::Job(..)
+            | Awaited::Program(_)
+    ) {
         why.blocked = blocked.cloned();
     }
     if blocked.is_some_and(|found| matches!(found.on, On::Child | On::Signal | On::Pipe)) {
@@ -121,7 +129,9 @@ fn usual_wait<'a>(
 fn awaits_link(timeline: &Timeline, row: &Step, stretch: Stretch, blocked: Option<&Blockage>) -> bool {
     let program = timeline.threads.program(stretch.thread, stretch.end);
     let is_named = |name: &str| AWAIT_LINKS.iter().any(|known| name.contains(known));
-    is_named(base_name(&program)) || row.unit.as_deref().is_some_and(is_named) || blocked.is_some_and(Blockage::is_network)
+    is_named(base_name(&program))
+        || row.unit.as_deref().is_some_and(is_named)
+        || blocked.is_some_and(Blockage::is_network)
 }
 
 fn without_carrier(
@@ -136,5 +146,8 @@ fn without_carrier(
     };
     let links = timeline.without_carrier.iter().filter(|link| link.start < end);
     let links = links.filter(|link| link.end.is_none_or(|end| end - link.start >= length / 2));
-    links.filter(|link| is_for_most(link.start, link.end.unwrap_or(Nanos::MAX))).map(|link| (link.link.clone(), link.end)).collect()
+    links
+        .filter(|link| is_for_most(link.start, link.end.unwrap_or(Nanos::MAX)))
+        .map(|link| (link.link.clone(), link.end))
+        .collect()
 }

@@ -1,7 +1,7 @@
 //! One step of a critical path: what held things up for a while, and what it was doing.
 
-use super::why::Why;
 use super::segment::{Activity, JobWait, Segment};
+use super::why::Why;
 use crate::timeline::Timeline;
 use crate::timeline::jobs::{Action, Job, JobId};
 use crate::timeline::polls::Poll;
@@ -254,7 +254,8 @@ pub(super) fn describe(timeline: &Timeline, segment: Segment<'_>, operation: Opt
     };
     let owner = || segment.owner.map(|owner| spans[owner].name.clone());
     if let Activity::Delayed(work) = activity {
-        let (subject, state) = (Subject::Named(work.function.clone()), State::Waited(Awaited::NamedTimer(work.function.clone())));
+        let (subject, state) =
+            (Subject::Named(work.function.clone()), State::Waited(Awaited::NamedTimer(work.function.clone())));
         return Step { subject, kind: Kind::Work, state, unit: owner(), ..step };
     }
     let asleep = || timeline.sleepers.at(threads, thread, end).map(|asleep| &asleep.blockage);
@@ -287,7 +288,9 @@ pub(super) fn describe(timeline: &Timeline, segment: Segment<'_>, operation: Opt
         Activity::Polled(poll) => State::Waited(Awaited::Poll(poll.clone())),
         Activity::Waited(Cause::Io(_)) => State::Waited(Awaited::Io),
         Activity::Waited(Cause::Network) => State::Waited(
-            asleep().filter(|found| !found.object.is_empty()).map_or(Awaited::Network, |found| Awaited::Arrival(found.clone().into())),
+            asleep()
+                .filter(|found| !found.object.is_empty())
+                .map_or(Awaited::Network, |found| Awaited::Arrival(found.clone().into())),
         ),
         Activity::Waited(Cause::Unknown) => {
             asleep().map_or(State::Unexplained, |found| State::Waited(Awaited::Arrival(found.clone().into())))
@@ -300,10 +303,12 @@ pub(super) fn describe(timeline: &Timeline, segment: Segment<'_>, operation: Opt
             State::Waited(Awaited::Program(threads.program(waker as ThreadId, end)))
         }
         // The network's own timers end a connection that gets no answer.
-        Activity::Timer(timer) => State::Waited(match asleep().filter(|found| found.on == On::Socket && found.is_network()) {
-            Some(found) => Awaited::TimeOut(found.clone().into()),
-            None => Awaited::NamedTimer(timer.function.clone()),
-        }),
+        Activity::Timer(timer) => {
+            State::Waited(match asleep().filter(|found| found.on == On::Socket && found.is_network()) {
+                Some(found) => Awaited::TimeOut(found.clone().into()),
+                None => Awaited::NamedTimer(timer.function.clone()),
+            })
+        }
         Activity::Input => {
             let terminal = asleep().filter(|found| found.on == On::Terminal && !found.object.is_empty());
             State::Waited(Awaited::Input(terminal.map(|found| found.object.clone())))

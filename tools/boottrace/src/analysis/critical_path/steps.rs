@@ -37,7 +37,10 @@ impl Steps {
     }
 
     /// The place and the times of each step in some rows, with what `wanted` has for its row.
-    pub(super) fn stretches<'a, T: Copy>(&'a self, wanted: &'a [Option<T>]) -> impl Iterator<Item = (T, Place, Range<Nanos>)> + 'a {
+    pub(super) fn stretches<'a, T: Copy>(
+        &'a self,
+        wanted: &'a [Option<T>],
+    ) -> impl Iterator<Item = (T, Place, Range<Nanos>)> + 'a {
         self.entries.iter().enumerate().filter_map(|(index, entry)| {
             let found = wanted[entry.row as usize]?;
             Some((found, self.places[entry.place as usize].0, entry.start..entry.start + self.length(index)))

@@ -80,7 +80,9 @@ impl<'a> Walk<'a> {
         // One of our saves may wait for another, which a timer started.
         let is_between_saves =
             threads.is_own(waker, self.time) && threads.is_own(thread, self.time) && !self.are_kin(waker, thread);
-        let is_for_lock = || self.timeline.sleepers.at(threads, thread, wait.woken).is_some_and(|asleep| asleep.blockage.on == On::Lock);
+        let is_for_lock = || {
+            self.timeline.sleepers.at(threads, thread, wait.woken).is_some_and(|asleep| asleep.blockage.on == On::Lock)
+        };
         if wait.uninterruptible || is_for_lock() || is_between_saves || self.may_stray(waker, wait) {
             self.detour(Role::Lent, start, self.here);
         } else if threads[thread].is_kernel {

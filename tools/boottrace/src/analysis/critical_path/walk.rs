@@ -8,8 +8,8 @@
 //! This file has the state and the steps within one thread. `wakers.rs`, `init.rs` and `job.rs` have the hand-overs.
 
 use super::kills::Kills;
-use super::siblings::Siblings;
 use super::segment::{Activity, Segment};
+use super::siblings::Siblings;
 use crate::timeline::jobs::JobId;
 use crate::timeline::span::SpanId;
 use crate::timeline::threads::{Name, ThreadId};

@@ -75,7 +75,9 @@ impl<'a> Judge<'a> {
                 let was_awaited = row.length >= DEFERRAL_MIN && self.awaited_probes.contains(&row.name);
                 (was_awaited || (row.unfinished && self.lacks_a_device)).then_some(Trouble::ProbeDeferred)
             }
-            (Kind::Unit, _) => matches!(row.detail.as_deref(), Some(Detail::Troubled(_))).then_some(Trouble::UnitFailed),
+            (Kind::Unit, _) => {
+                matches!(row.detail.as_deref(), Some(Detail::Troubled(_))).then_some(Trouble::UnitFailed)
+            }
             (Kind::Process, _) => {
                 let has_failed = match row.detail.as_deref() {
                     Some(&Detail::EndedBy { signal }) => row.on_path > 0 && CRASHES.contains(&(signal as i32)),
@@ -115,7 +117,9 @@ impl<'a> Judge<'a> {
             let other = device.and_then(|device| firmware_of.get(device)).map(|&id| Evidence::OtherFirmware(id));
             let evidence = [Evidence::Span(id)].into_iter().chain(other);
             let is_command = || spans[id].thread.is_some_and(|thread| self.timeline.threads.is_child_of_init(thread));
-            let is_told = trouble == Trouble::ProgramFailed && (parents.contains(&id) || (is_command() && row.unit.as_ref().is_some_and(|unit| units.contains(unit))));
+            let is_told = trouble == Trouble::ProgramFailed
+                && (parents.contains(&id)
+                    || (is_command() && row.unit.as_ref().is_some_and(|unit| units.contains(unit))));
             (!is_told).then(|| Finding::new(Problem { trouble, row: row.clone() }, Certainty::Recorded, evidence))
         };
         rows.iter().filter_map(problem).collect()

@@ -48,9 +48,16 @@ fn blockers(timeline: &Timeline, thread: Option<ThreadId>, time: Nanos, stall: O
         };
         return holders.iter().map(blocker).collect();
     }
-    let next = |waiter| sleepers.at(threads, waiter, time).and_then(|asleep| Some((asleep.holder?, asleep.blockage.on)));
+    let next =
+        |waiter| sleepers.at(threads, waiter, time).and_then(|asleep| Some((asleep.holder?, asleep.blockage.on)));
     let chain = std::iter::successors(thread.and_then(next), |&(holder, _)| next(holder)).take(BLOCKERS_MAX);
-    let blocker = |(id, has)| Blocker { program: threads.title(id, time), tid: threads[id].tid, has, blocked: blocked(id), stack: Vec::new() };
+    let blocker = |(id, has)| Blocker {
+        program: threads.title(id, time),
+        tid: threads[id].tid,
+        has,
+        blocked: blocked(id),
+        stack: Vec::new(),
+    };
     chain.map(blocker).collect()
 }
 
@@ -137,7 +144,8 @@ fn stuck_in(timeline: &Timeline, stall: &Stall) -> Stuck {
 
 pub fn stalls(timeline: &Timeline) -> Vec<Finding<Stalled>> {
     let finding = |stall: &Stall| {
-        let stalled = Stalled { stuck: stuck_in(timeline, stall), time: stall.time, phase: stall.phase, tid: stall.tid };
+        let stalled =
+            Stalled { stuck: stuck_in(timeline, stall), time: stall.time, phase: stall.phase, tid: stall.tid };
         Finding::new(stalled, Certainty::Recorded, [Evidence::Stack(stall.stack.clone())])
     };
     timeline.stalls.iter().map(finding).collect()
@@ -173,8 +181,9 @@ pub fn in_progress(timeline: &Timeline) -> Vec<Finding<Stuck>> {
     // A console capture has the stall, and not its span.
     let last_words =
         timeline.stalls.last().filter(|stall| timeline.identity.source.is_some() && stall.time == timeline.now);
-    let last_words = last_words
-        .map(|stall| Finding::new(stuck_in(timeline, stall), Certainty::Recorded, [Evidence::Stack(stall.stack.clone())]));
+    let last_words = last_words.map(|stall| {
+        Finding::new(stuck_in(timeline, stall), Certainty::Recorded, [Evidence::Stack(stall.stack.clone())])
+    });
     // A kernel operation that stalled is the deeper cause of any job that waits for it.
     let (stalled, open): (Vec<_>, Vec<_>) = ranked.into_iter().partition(|found| !found.0.0 && !found.0.1);
     let (stalled, open) = (stalled.into_iter().map(|found| found.1), open.into_iter().map(|found| found.1));

@@ -2,8 +2,8 @@
 
 use crate::analysis::blame::all_spans;
 use crate::analysis::critical_path::CriticalPath;
-use crate::analysis::usage::Usage;
 use crate::analysis::findings::stuck::stalls;
+use crate::analysis::usage::Usage;
 use crate::render::blame::{Worded, worded};
 use crate::render::caveats::{LossJson, loss_json};
 use crate::render::critical_path::step_json;

@@ -169,10 +169,11 @@ impl Writer<'_> {
             };
             let detail = span.detail.as_deref().map(detail).unwrap_or_default();
             let (unit, detail) = (span.unit.as_deref().unwrap_or_default(), &*detail);
-            let args = match (span.kind == Kind::Unit).then(|| cpu_times.remove(&(span.phase, span.name.clone()))).flatten() {
-                Some(time) => Arguments::Unit { unit, detail, cpu_ms: milliseconds(time) },
-                None => Arguments::Span { unit, detail },
-            };
+            let args =
+                match (span.kind == Kind::Unit).then(|| cpu_times.remove(&(span.phase, span.name.clone()))).flatten() {
+                    Some(time) => Arguments::Unit { unit, detail, cpu_ms: milliseconds(time) },
+                    None => Arguments::Span { unit, detail },
+                };
             let end = (span.ending != End::Unfinished).then_some(span.end);
             let track = self.lane(home, span)?;
             self.event(track, Event::slice(span.kind.label(), &span.name, span.start, end, More::Arguments { args }))?;
@@ -217,7 +218,10 @@ impl Writer<'_> {
         let track = self.heading("load")?;
         for (index, &sum) in (0..).zip(sums.iter().chain([&0])) {
             let more = More::Arguments { args: Arguments::Counter { value: sum as f64 / unit } };
-            self.event(track, Event { ph: "C", ..Event::slice("load", name, usage.start + index * usage.interval, None, more) })?;
+            self.event(
+                track,
+                Event { ph: "C", ..Event::slice("load", name, usage.start + index * usage.interval, None, more) },
+            )?;
         }
         Ok(())
     }
