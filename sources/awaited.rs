@@ -67,7 +67,12 @@ pub(super) fn describe(task: Task<'_>, site: &[u8], uninterruptible: bool, objec
         Call::Transfer(descriptor) | Call::Lock(descriptor) => task.with_files(&mut |files| {
             if let Some(file) = files.get(descriptor) {
                 let word = name(file, buffer, object).unwrap_or(Awaited::Other);
-                awaited = if call == Call::Lock(descriptor) { Awaited::Lock } else { word };
+                awaited = match call {
+                    Call::Lock(_) => Awaited::Lock,
+                    // Its wait may have begun before the hooks on locks were armed.
+                    _ if site.starts_with(b"percpu_rwsem_wait") && file.is_frozen() => Awaited::Frozen,
+                    _ => word,
+                };
             }
         }),
         Call::Fork if site.starts_with(b"kernel_clone") || site.starts_with(b"wait_for_vfork") => {

@@ -20,12 +20,23 @@ const BUSY_MIN_NS: u64 = 300_000_000;
 /// A cache line.
 const CPU_WORDS: usize = 8;
 /// Prefixes of functions that say less than their callers do.
-const HELPERS: [&[u8]; 9] =
-    [b"delay_", b"__delay", b"__const_udelay", b"__udelay", b"_raw_", b"mem", b"__mem", b"rep_", b"finish_task_"];
+const HELPERS: [&[u8]; 11] = [
+    b"delay_",
+    b"__delay",
+    b"__const_udelay",
+    b"__udelay",
+    b"_raw_",
+    b"mem",
+    b"__mem",
+    b"rep_",
+    b"finish_task_",
+    b"__schedule",
+    b"schedule",
+];
 
 pub(super) struct Samples {
     cpus: Words,
-    printers: [Range<usize>; 2],
+    landmarks: [Range<usize>; 3],
 }
 
 /// Only its own CPU uses it, with interrupts off.
@@ -48,8 +59,8 @@ impl Cpu<'_> {
 
 impl Samples {
     pub(super) fn new() -> Result<Self> {
-        let printers = interrupted::printers().map(|function| symbol::extent(function).unwrap_or_default());
-        Ok(Self { cpus: Words::zeroed(kernel::cpu::nr_cpu_ids() as usize * CPU_WORDS)?, printers })
+        let landmarks = interrupted::landmarks().map(|function| symbol::extent(function).unwrap_or_default());
+        Ok(Self { cpus: Words::zeroed(kernel::cpu::nr_cpu_ids() as usize * CPU_WORDS)?, landmarks })
     }
 
     #[inline(always)]
@@ -98,13 +109,13 @@ impl Samples {
         Some(())
     }
 
-    /// The one that prints, if the task is printing. Otherwise the innermost that says something.
+    /// A landmark, if the task is below one. Otherwise the innermost that says something.
     #[inline(never)]
     fn function(&self, task: Task<'_>) -> Line<96> {
         let mut frames = [0; 32];
         let frames = stack::of(task, &mut frames).unwrap_or_default();
-        match frames.iter().find(|frame| self.printers.iter().any(|printer| printer.contains(frame))) {
-            Some(&printer) => symbols::name_of(printer),
+        match frames.iter().find(|frame| self.landmarks.iter().any(|landmark| landmark.contains(frame))) {
+            Some(&landmark) => symbols::name_of(landmark),
             None => symbols::first_not_of(frames.get(..4).unwrap_or(frames), &HELPERS),
         }
     }

@@ -46,10 +46,12 @@ pub(crate) fn errand(task: Task<'_>) -> Option<&'static str> {
     })
 }
 
-/// The functions that the consoles are written from, unless they have threads of their own.
-pub(crate) fn printers() -> [usize; 2] {
+/// The functions that say what all that they call is for: gathering entropy, and writing to the consoles, unless those
+/// have threads of their own.
+pub(crate) fn landmarks() -> [usize; 3] {
     #[cfg(CONFIG_PRINTK)]
-    return [c::console_unlock as *const () as usize, c::vprintk_emit as *const () as usize];
+    let prints = c::vprintk_emit as *const ();
     #[cfg(not(CONFIG_PRINTK))]
-    return [c::console_unlock as *const () as usize; 2];
+    let prints = c::console_unlock as *const ();
+    [c::wait_for_random_bytes as *const (), c::console_unlock as *const (), prints].map(|function| function as usize)
 }

@@ -103,6 +103,11 @@ impl<'a> File<'a> {
         }
     }
 
+    pub(crate) fn is_frozen(self) -> bool {
+        // SAFETY: By the invariant, and an open file holds its file system.
+        unsafe { c::bt_file_is_frozen(self.0) }
+    }
+
     /// The terminals' operations are private, but their data has a shape that no other driver's has.
     fn is_terminal(self) -> bool {
         let field = |object: Option<usize>, offset: usize| peek_word(object?.wrapping_add(offset));

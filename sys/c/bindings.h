@@ -13,6 +13,7 @@
 #include <linux/kallsyms.h>
 #include <linux/namei.h>
 #include <linux/poll.h>
+#include <linux/random.h>
 #include <linux/reboot.h>
 #include <linux/sort.h>
 #include <linux/stacktrace.h>

@@ -137,6 +137,7 @@ SHIM(u32, bt_encode_dev, dev_t device) { return new_encode_dev(device); }
 SHIM(unsigned long, bt_file_count, struct file *file) { return file_count(file); }
 SHIM(struct file *, bt_file_of, struct files_struct *files, unsigned int fd) { return files_lookup_fd_locked(files, fd); }
 SHIM(const struct path *, bt_file_path, struct file *file) { return &file->f_path; }
+SHIM(bool, bt_file_is_frozen, struct file *file) { return READ_ONCE(file_inode(file)->i_sb->s_writers.frozen); }
 SHIM(const char *, bt_dentry_name, struct dentry *dentry) { return (const char *)dentry->d_name.name; }
 SHIM(u32, bt_dentry_name_length, struct dentry *dentry) { return dentry->d_name.len; }
 SHIM(void *, bt_pde_data, const struct inode *inode) { return pde_data(inode); }

@@ -73,7 +73,7 @@ fn a_topic_leads_to_the_thread_that_released_it() {
 fn a_wait_with_no_cause_and_lost_waits_are_unexplained() {
     let mut boot = Boot::new();
     boot.wait(1, [200, 500, 500], "interrupt").end_boot(900);
-    assert_eq!(path(&boot), [EARLY, "/sbin/init: ran 500", "unexplained: unexplained 300"]);
+    assert_eq!(path(&boot), [EARLY, "/sbin/init: ran 500", "/sbin/init: unexplained 300"]);
     let lossy = boot.text().replacen("dropped=0", "dropped=5", 1);
     assert_eq!(
         rows("critical-path", &lossy, &["state"]),

@@ -34,7 +34,7 @@ fn a_work_item_leads_to_whoever_queued_it_and_not_to_what_its_worker_did_before(
     work(&mut boot, "innocent", "cause=timer by=0", [200, 200, 200, 2000]);
     boot.wait(5, [200, 1990, 1990], "rcu").wait(5, [2000, 2800, 2800], "timer");
     work(&mut boot, "late", "cause=task by=11", [1000, 2800, 2800, 2900]);
-    assert_eq!(waits(&boot), ["/bin/asker: I/O false 880", "late: a timer false 1800"]);
+    assert_eq!(waits(&boot), ["/bin/asker: I/O false 880", "late: the timer late false 1800"]);
 }
 
 #[test]
@@ -44,7 +44,7 @@ fn a_work_item_that_queues_itself_for_ever_explains_only_the_wait_that_it_ended(
     for due in (200..=2900).step_by(100) {
         work(&mut boot, "poll", "cause=task by=5", [due - 99, due, due, due + 1]);
     }
-    assert_eq!(waits(&boot), ["/bin/waiter: I/O false 1890", "poll: a timer false 891"]);
+    assert_eq!(waits(&boot), ["/bin/waiter: I/O false 1890", "poll: the timer poll false 891"]);
 }
 
 #[test]

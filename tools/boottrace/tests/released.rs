@@ -152,9 +152,11 @@ fn no_line_is_lost_and_the_report_tells_the_same_story() {
     assert!(phases.iter().map(|phase| &phase["name"]).eq(["kernel", "initramfs", "userspace"]));
     assert_eq!(nanos(&phases[0]["ms"]), 6_525_267_579);
     let report = text(&format!("report {TRACE}"));
-    for culprit in ["/usr/bin/planted-stop", "stubborn.service", "/mnt/slow", "bt-consumer", "bt/missing.bin"] {
+    for culprit in ["/usr/bin/planted-stop", "stubborn.service", "/mnt/slow", "bt-broken", "bt/missing.bin"] {
         assert!(report.contains(culprit), "no {culprit} in {report}");
     }
+    // Its deferral held nothing up, and so is no problem.
+    assert!(text(&format!("blame --all {TRACE}")).contains("bt-consumer") && !report.contains("bt-consumer"));
     let markers = &json(&format!("export --format json {TRACE}"))["markers"];
     assert!(items(markers).iter().any(|marker| marker["text"] == r#"café "quoted" \ \x1b[2J \xff"#));
 }

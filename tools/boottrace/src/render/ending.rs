@@ -3,6 +3,7 @@
 use super::stuck;
 use super::text::duration;
 use crate::analysis::findings::ending::{Ending, How, When};
+use crate::analysis::findings::{Finding, stuck::Stuck};
 use crate::trace::record::Action;
 use serde::Serialize;
 use std::io::{self, Write};
@@ -66,7 +67,12 @@ fn summary(how: &How) -> String {
 pub fn write(out: &mut dyn Write, subject: &str, ending: &Ending, frames: usize) -> io::Result<()> {
     let link = if ended_in(&ending.how).is_some() { " in" } else { ":" };
     writeln!(out, "{subject} ended{link} {}.", summary(&ending.how))?;
+    let pid = |open: &Finding<Stuck>| open.what.holder.as_ref().map(|holder| holder.pid);
     for (index, open) in ending.in_progress.iter().take(3).enumerate() {
+        if pid(open).is_some() && ending.in_progress[..index].iter().any(|inner| pid(inner) == pid(open)) {
+            writeln!(out, "  In progress for {}", stuck::line(&open.what, None))?;
+            continue;
+        }
         stuck::write(out, "In progress for ", open, if index == 0 { frames } else { 0 })?;
     }
     Ok(())

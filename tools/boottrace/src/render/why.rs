@@ -4,7 +4,7 @@ use super::text::{counted, duration, size, who};
 use super::waits::blockage;
 use crate::analysis::causes::cpu::{Behind, Errand, Ran};
 use crate::analysis::causes::disks::Io;
-use crate::analysis::critical_path::why::Why;
+use crate::analysis::critical_path::why::{Provider, Why};
 use crate::analysis::critical_path::{Awaited, State, Step};
 use crate::timeline::poll_targets::{Arrival, Target};
 use crate::timeline::polls::Poll;
@@ -20,9 +20,10 @@ const SMALL_PART: u64 = 10;
 pub(super) fn clauses(step: &Step) -> Vec<String> {
     let mut clauses = Vec::new();
     if let State::Waited(Awaited::Poll(poll)) = &step.state {
-        clauses.push(outcome(poll));
+        clauses.push(outcome(poll, step.why.as_ref().and_then(|why| why.provider.as_ref())));
     }
-    let Some(Why { ran, behind, io, blocked, child, holder, waiter, no_carrier, sleeps }) = step.why.as_deref() else {
+    let Some(Why { ran, behind, io, blocked, child, holder, waiter, no_carrier, sleeps, .. }) = step.why.as_deref()
+    else {
         return clauses;
     };
     let matters = |time| time >= step.length / SMALL_PART;
@@ -62,10 +63,15 @@ pub(super) fn doing(on: &Blockage) -> String {
     }
 }
 
-fn outcome(Poll { interval, target, .. }: &Poll) -> String {
+fn outcome(Poll { interval, target, .. }: &Poll, provider: Option<&Provider>) -> String {
     let outcome = match target {
-        Target::File { arrival: Arrival::Made { by, time, lost }, .. } => {
-            format!("; {} made it at {}, {} before the next poll", who(by), duration(*time), duration(*lost))
+        Target::File { arrival: Arrival::Made { by, time, lost, .. }, .. } => {
+            let by = match provider {
+                Some(Provider { probe, is_after_time_out: false }) => format!("the probe of {probe}"),
+                Some(Provider { probe, .. }) => format!("after the deferred-probe timeout, the probe of {probe}"),
+                None => who(by),
+            };
+            format!("; {by} made it at {}, {} before the next poll", duration(*time), duration(*lost))
         }
         Target::File { arrival: Arrival::Found, .. } => "; it was there in the end".to_owned(),
         Target::File { arrival: Arrival::Never, .. } => "; it never came".to_owned(),
@@ -80,7 +86,7 @@ fn errand(errand: &Errand) -> String {
     let word = match errand {
         Errand::Console => return "printing to the console".to_owned(),
         Errand::Decompression => return "decompressing".to_owned(),
-        Errand::Function(function) if function.starts_with("try_to_generate_entropy") => "entropy",
+        Errand::Entropy => "entropy",
         Errand::Function(function) => return format!("in {function}"),
         Errand::Word(word) => word,
     };

@@ -28,6 +28,7 @@ pub enum Arrival {
     /// `lost` is from then to the end of the sleep.
     Made {
         by: Who,
+        thread: ThreadId,
         time: Nanos,
         lost: Nanos,
     },
@@ -50,6 +51,7 @@ impl Target {
 #[derive(Clone)]
 struct Lookup {
     time: Nanos,
+    thread: ThreadId,
     path: Name,
     found: bool,
     key: u32,
@@ -82,7 +84,7 @@ impl<'a> Checks<'a> {
             match event.record() {
                 Record::Lookup(lookup) => {
                     let (path, found, key) = (threads.name(&lookup.path), lookup.found, lookup.key);
-                    let lookup = Lookup { time, path, found, key, is_own: true };
+                    let lookup = Lookup { time, thread, path, found, key, is_own: true };
                     if let Some(parent) = threads.ancestors(thread).next() {
                         let is_own = threads[threads[thread].leader].first_exec.is_none_or(|exec| exec > time);
                         checks.lookups.entry(parent).or_default().push(Lookup { is_own, ..lookup.clone() });
@@ -147,7 +149,8 @@ impl<'a> Checks<'a> {
     /// What became of a file that was `missed` before the `last` sleep. `next` is the look after that.
     fn arrival(&self, poller: ThreadId, missed: &Lookup, next: Option<&Lookup>, last: Wait) -> Arrival {
         let made = self.made.get(&missed.key).map_or(&[][..], Vec::as_slice);
-        let until = next.map_or(last.woken + CHECK_MAX, |next| next.time);
+        // What is made later cannot have ended the poll, unless the poller saw it.
+        let until = next.map_or(last.woken, |next| next.time);
         let made = within(made, missed.time..until, |made| made.0).first();
         // A file of sysfs, or of another mount, gets its entry from whoever first finds it.
         let is_finder = |maker: ThreadId, time| {
@@ -156,19 +159,27 @@ impl<'a> Checks<'a> {
         match (next.map(|next| next.found), made) {
             (Some(false), _) => Arrival::Never,
             (_, Some(&(time, maker))) if !is_finder(maker, time) => {
-                Arrival::Made { by: self.on_whose_behalf(maker, time), time, lost: last.woken.saturating_sub(time) }
+                let thread = self.on_whose_behalf(maker, time);
+                Arrival::Made {
+                    by: self.threads.who(thread, time),
+                    thread,
+                    time,
+                    lost: last.woken.saturating_sub(time),
+                }
             }
             (Some(true), _) => Arrival::Found,
+            // Only the poller's own finds are recorded.
+            (None, _) if missed.thread == poller => Arrival::Never,
             (None, _) => Arrival::Unknown,
         }
     }
 
     /// One kernel thread makes all of the nodes in /dev, for whoever woke it.
-    fn on_whose_behalf(&self, maker: ThreadId, time: Nanos) -> Who {
+    fn on_whose_behalf(&self, maker: ThreadId, time: Nanos) -> ThreadId {
         let waits = self.threads.waits_before(maker, time).iter().rev().find(|wait| wait.is_idle());
         let asker =
             waits.and_then(|wait| wait.cause.waker()).filter(|_| &*self.threads.program(maker, time) == "kdevtmpfs");
-        self.threads.who(asker.unwrap_or(maker), time)
+        asker.unwrap_or(maker)
     }
 
     /// The program that failed last in the check before the `last` sleep.

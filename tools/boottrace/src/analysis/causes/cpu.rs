@@ -18,6 +18,7 @@ const IDLE_MIN: Nanos = 200 * MILLISECOND;
 /// This bounds the search. A sum of preemptions that took longer to gather is too small a share to matter.
 const PREEMPTED_WITHIN_MAX: Nanos = 10_000 * MILLISECOND;
 const PRINTERS: [&str; 2] = ["console_unlock", "vprintk_emit"];
+const GATHERERS: [&str; 2] = ["wait_for_random_bytes", "try_to_generate_entropy"];
 /// The starts of the names in the kernel's decompressors.
 const DECOMPRESSORS: [&str; 14] = [
     "lzma",
@@ -49,6 +50,7 @@ pub struct Ran {
 pub enum Errand {
     Console,
     Decompression,
+    Entropy,
     Function(Name),
     /// The module's word for a sort of system call, or for page faults.
     Word(Name),
@@ -106,6 +108,7 @@ fn dominant_function(samples: &[&Sample], kernel: Nanos) -> Option<(Errand, Nano
     let functions = || samples.iter().filter_map(|sample| sample.function.as_ref());
     let sort = |name: &Name| match () {
         () if PRINTERS.contains(&&**name) => Errand::Console,
+        () if GATHERERS.iter().any(|start| name.starts_with(start)) => Errand::Entropy,
         () if DECOMPRESSORS.iter().any(|start| name.starts_with(start)) => Errand::Decompression,
         () => Errand::Function(name.clone()),
     };

@@ -1,11 +1,12 @@
 //! Finds the causes behind rows of the path, from the steps that each is made of.
 
-use super::step::{Awaited, Place, State, Step};
+use super::step::{Awaited, Place, State, Step, is_probe_time_out};
 use super::steps::Steps;
-use super::why::Why;
+use super::why::{Provider, Why};
 use crate::analysis::causes::{Stretch, Tally, cpu, disks};
 use crate::analysis::holders;
 use crate::timeline::Timeline;
+use crate::timeline::polls::Poll;
 use crate::timeline::sleepers::{Asleep, Blockage, On};
 use crate::timeline::threads::{Name, ThreadId};
 use crate::trace::Nanos;
@@ -75,6 +76,7 @@ fn explain(timeline: &Timeline, row: &Step, parts: &[Part]) -> Why {
     let mut blocked = own.map(|(.., asleep)| &asleep.blockage);
     match awaited {
         Awaited::Io => why.io = disks::io(timeline, all.clone()),
+        Awaited::Poll(poll) => why.provider = provider(timeline, poll),
         Awaited::Nap | Awaited::Sleep(_) => why.sleeps = parts.len(),
         Awaited::Still(_) if blocked.is_some_and(|found| found.uninterruptible && found.on != On::Mutex) => {
             why.io = longest.and_then(|stretch| disks::pending(timeline, stretch));
@@ -90,7 +92,10 @@ fn explain(timeline: &Timeline, row: &Step, parts: &[Part]) -> Why {
             | Awaited::Job(..)
             | Awaited::Program(_)
     ) {
-        why.blocked = blocked.cloned();
+        // That says no more than that it waited for a program.
+        why.blocked = blocked
+            .filter(|found| !matches!((awaited, found.on), (Awaited::Program(_), On::Signal | On::Child)))
+            .cloned();
     }
     if blocked.is_some_and(|found| matches!(found.on, On::Child | On::Signal | On::Pipe)) {
         if let Some((child, time, asleep)) = usual_wait(timeline, row, longest.and_then(leaf_of).into_iter()) {
@@ -106,6 +111,16 @@ fn explain(timeline: &Timeline, row: &Step, parts: &[Part]) -> Why {
         why.no_carrier = without_carrier(timeline, all, row.length, longest.end);
     }
     why
+}
+
+fn provider(timeline: &Timeline, poll: &Poll) -> Option<Provider> {
+    let (probe, time) = timeline.probe_that_ended(poll)?;
+    let work = timeline.deferred.work_at(probe.thread?, time);
+    let asker = work.and_then(|work| timeline.deferred.work_at(work.asker.waker()?, work.asked));
+    Some(Provider {
+        probe: probe.name.clone(),
+        is_after_time_out: asker.is_some_and(|work| is_probe_time_out(&work.function)),
+    })
 }
 
 /// What some threads were waiting for during at least half of a row: one such thread, a time, and its wait.

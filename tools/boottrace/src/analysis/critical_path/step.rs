@@ -69,8 +69,12 @@ pub enum Awaited {
 
 impl Awaited {
     pub fn is_deferred_probe_time_out(&self) -> bool {
-        matches!(self, Self::NamedTimer(function) if function.starts_with("deferred_probe_timeout_work"))
+        matches!(self, Self::NamedTimer(function) if is_probe_time_out(function))
     }
+}
+
+pub(super) fn is_probe_time_out(function: &str) -> bool {
+    function.starts_with("deferred_probe_timeout_work")
 }
 
 #[derive(Clone)]

@@ -5,7 +5,8 @@ use crate::trace::{MILLISECOND, Phase};
 
 /// The rows of the path that have a name, with their lengths in milliseconds.
 fn rows(boot: &Boot, phase: Phase) -> Vec<(String, State, u64)> {
-    let rows = CriticalPath::of(&boot.timeline(), phase).unwrap().summary().into_iter();
+    let timeline = boot.timeline();
+    let rows = CriticalPath::of(&timeline, phase).unwrap().summary(&timeline).into_iter();
     rows.filter_map(|row| match row.subject {
         Subject::Named(name) => Some((name.to_string(), row.state, row.length / MILLISECOND)),
         _ => None,
@@ -80,7 +81,9 @@ fn time_outs_that_agree_to_the_millisecond_share_a_row() {
         let stop = format!("stop comm=\"mule\" cgroup=\"/a.service\" signal=15 sender=1 ignored=1 killed={killed}");
         boot.span(tid, [start, start + 910], &stop).wait(1, [start, start + 900, start + 900], "timer");
     }
-    let kill = Awaited::Kill(Stopping { signal: 15, ignored: true, killed_after: Some(900 * MILLISECOND) }.into());
+    let kill = Awaited::Kill(
+        Stopping { survived: false, signal: 15, ignored: true, killed_after: Some(900 * MILLISECOND) }.into(),
+    );
     assert_eq!(waits(boot.at(3000, 1, "stage text=\"kernel stops\""), Phase::Shutdown), [("mule".into(), kill, 1800)]);
 }
 

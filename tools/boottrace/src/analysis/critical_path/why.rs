@@ -23,4 +23,12 @@ pub struct Why {
     pub no_carrier: Vec<(Name, Option<Nanos>)>,
     /// How many sleeps it is made of.
     pub sleeps: usize,
+    /// The probe that made what it polled for.
+    pub provider: Option<Provider>,
+}
+
+pub struct Provider {
+    pub probe: Name,
+    /// Whether that was put off until the kernel gave up on the device's suppliers.
+    pub is_after_time_out: bool,
 }

@@ -53,6 +53,10 @@ impl<'a> Judge<'a> {
         let spans = path.steps.places().iter().filter(|(place, _)| place.is_on_behalf(timeline));
         let spans = spans.flat_map(|(place, _)| timeline.lineage(place.span())).map(|id| &timeline.spans[id]);
         let probes = spans.filter(|span| span.kind == Kind::Probe && span.result != EPROBE_DEFER);
+        let providers = path.steps.rows().iter().filter_map(|row| match &row.state {
+            State::Waited(Awaited::Poll(poll)) => Some(timeline.probe_that_ended(poll)?.0),
+            _ => None,
+        });
         let is_in_vain = |row: &Step| match &row.state {
             State::Waited(Awaited::Job(_, JobWait::TimeOut | JobWait::Unit)) => {
                 row.unit.as_ref().is_some_and(|unit| unit.ends_with(".device"))
@@ -64,7 +68,7 @@ impl<'a> Judge<'a> {
         Self {
             timeline,
             failure_min: ((path.end - path.start) / FAILURE_SHARE).clamp(FAILURE_MIN, 10 * FAILURE_MIN),
-            awaited_probes: probes.map(|span| &span.name).collect(),
+            awaited_probes: probes.chain(providers).map(|span| &span.name).collect(),
             lacks_a_device: timeline.is_under_way(phase) || path.steps.rows().iter().any(is_in_vain),
         }
     }
@@ -151,9 +155,17 @@ mod tests {
     }
 
     #[test]
-    fn a_device_that_is_deferred_twice_is_one_problem() {
-        let found = problems(&["probe device=a result=-517", "probe device=a result=-517", "probe device=a result=0"]);
-        assert!(found.iter().map(|found| found.what.trouble).eq([Trouble::ProbeDeferred]));
+    fn a_device_that_is_deferred_twice_is_one_problem_and_only_if_the_boot_waited_for_it() {
+        let troubles = |is_awaited: bool| {
+            let mut boot = Boot::new();
+            boot.kthread(5, "kworker/0:1").wait(5, [100, 800, 800], "timer");
+            boot.span(5, [810, 900], "probe device=a result=0");
+            boot.span(1, [110, 120], "probe device=a result=-517").span(1, [130, 140], "probe device=a result=-517");
+            boot.wait(1, [200, 900, 900], if is_awaited { "!5" } else { "io" });
+            let problems = Section::new(&boot.end_boot(1000).timeline(), Phase::Boot).unwrap().problems;
+            problems.iter().map(|found| found.what.trouble).collect::<Vec<_>>()
+        };
+        assert_eq!((troubles(true), troubles(false)), (vec![Trouble::ProbeDeferred], vec![]));
     }
 
     #[test]
