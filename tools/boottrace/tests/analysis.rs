@@ -77,7 +77,7 @@ fn a_wait_with_no_cause_and_lost_waits_are_unexplained() {
     let lossy = boot.text().replacen("dropped=0", "dropped=5", 1);
     assert_eq!(
         rows("critical-path", &lossy, &["state"]),
-        [EARLY, "/sbin/init: ran 100", "unexplained: unexplained 700"]
+        [EARLY, "/sbin/init: ran 100", "/sbin/init: unexplained 300", "unexplained: unexplained 400"]
     );
     assert!(run("critical-path -", &lossy).out.contains("Lost: 5 waits were dropped"));
 }

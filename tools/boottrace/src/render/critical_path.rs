@@ -91,7 +91,7 @@ fn causes(step: &Step) -> Option<Causes> {
         ms: milliseconds(*time),
     };
     Some(Causes {
-        why: why::clauses(step),
+        why: why::clauses(step, why::LISTED_MAX),
         user_ms: ran.map(|ran| milliseconds(ran.user)),
         kernel_ms: ran.map(|ran| milliseconds(ran.kernel)),
         behind: rivals.map(rival).collect(),
@@ -177,14 +177,13 @@ pub(super) fn short_line(step: &Step, total: Nanos) -> String {
     }
 }
 
-/// The line under that, for a step that is long enough. A lesser step on a CPU has only the causes that fit.
+/// The line under that, for a step that is long enough. A lesser step names one rival for its CPU, if two do not fit.
 pub(super) fn why_line(step: &Step, total: Nanos) -> Option<String> {
-    let clauses = (step.why.is_some() && step.length >= (total / WHY_SHARE).min(SECOND)).then(|| why::clauses(step))?;
-    let is_lesser = matches!(step.state, State::Ran | State::Queued) && step.length < total / LESSER_SHARE;
-    let text = clauses.into_iter().reduce(|text, clause| {
-        if is_lesser && ROW_INDENT + text.len() + 2 + clause.len() > WIDTH { text } else { format!("{text}; {clause}") }
-    });
-    text.map(|text| format!("{:ROW_INDENT$}{text}", ""))
+    let text = |rivals| why::clauses(step, rivals).join("; ");
+    let whole =
+        (step.why.is_some() && step.length >= (total / WHY_SHARE).min(SECOND)).then(|| text(why::LISTED_MAX))?;
+    let text = if step.length < total / LESSER_SHARE && ROW_INDENT + whole.len() > WIDTH { text(1) } else { whole };
+    (!text.is_empty()).then(|| format!("{:ROW_INDENT$}{text}", ""))
 }
 
 /// What a step is nested in, outermost first, and then the step itself.

@@ -9,11 +9,12 @@ use crate::timeline::polls::Poll;
 use crate::timeline::sleepers::{Blockage, On};
 
 /// Sockets whose names say less than what is behind them.
-const SERVICES: [(&str, &str); 7] = [
+const SERVICES: [(&str, &str); 8] = [
     ("udp 53", "a DNS server"),
     ("tcp 53", "a DNS server"),
     ("udp 67", "a DHCP server"),
     ("udp 123", "a time server"),
+    ("packet", "the network"),
     ("unix /run/dbus/system_bus_socket", "the system bus"),
     ("unix /var/run/dbus/system_bus_socket", "the system bus"),
     ("unix /run/systemd/private", "systemd"),

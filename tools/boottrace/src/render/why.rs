@@ -4,7 +4,8 @@ use super::text::{counted, duration, size, who};
 use super::waits::blockage;
 use crate::analysis::causes::cpu::{Behind, Errand, Ran};
 use crate::analysis::causes::disks::Io;
-use crate::analysis::critical_path::why::{Provider, Why};
+use crate::analysis::causes::providers::Provider;
+use crate::analysis::critical_path::why::Why;
 use crate::analysis::critical_path::{Awaited, State, Step};
 use crate::timeline::poll_targets::{Arrival, Target};
 use crate::timeline::polls::Poll;
@@ -12,12 +13,12 @@ use crate::timeline::sleepers::{Blockage, On};
 use crate::timeline::threads::Who;
 use crate::trace::text::base_name;
 
-const LISTED_MAX: usize = 2;
+pub(super) const LISTED_MAX: usize = 2;
 /// A part of a step that is under this share of it goes unsaid.
 const SMALL_PART: u64 = 10;
 
-/// One clause for each cause, the chief one first.
-pub(super) fn clauses(step: &Step) -> Vec<String> {
+/// One clause for each cause, the chief one first. So many `rivals` for a CPU are named.
+pub(super) fn clauses(step: &Step, rivals: usize) -> Vec<String> {
     let mut clauses = Vec::new();
     if let State::Waited(Awaited::Poll(poll)) = &step.state {
         clauses.push(outcome(poll, step.why.as_ref().and_then(|why| why.provider.as_ref())));
@@ -29,8 +30,10 @@ pub(super) fn clauses(step: &Step) -> Vec<String> {
     let matters = |time| time >= step.length / SMALL_PART;
     let queued =
         behind.as_ref().filter(|behind| matters(behind.idle + behind.rivals.iter().map(|rival| rival.1).sum::<u64>()));
-    let mut on_cpu =
-        [ran.as_ref().filter(|ran| matters(ran.user + ran.kernel)).map(self::ran), queued.map(self::behind)];
+    let mut on_cpu = [
+        ran.as_ref().filter(|ran| matters(ran.user + ran.kernel)).map(self::ran),
+        queued.map(|queued| self::behind(queued, rivals)),
+    ];
     if step.state == State::Queued {
         on_cpu.reverse();
     }
@@ -123,17 +126,17 @@ fn brief(Who { program, unit }: &Who) -> &str {
     unit.as_deref().unwrap_or_else(|| if program.starts_with('/') { base_name(program) } else { program })
 }
 
-fn list(users: &[(Who, u64)], amount: fn(u64) -> String) -> String {
+fn list(users: &[(Who, u64)], count: usize, amount: fn(u64) -> String) -> String {
     let least = users.iter().map(|user| user.1).sum::<u64>() / SMALL_PART;
-    let shown = users.iter().take(LISTED_MAX).enumerate().take_while(|(place, user)| *place == 0 || user.1 >= least);
+    let shown = users.iter().take(count).enumerate().take_while(|(place, user)| *place == 0 || user.1 >= least);
     let parts: Vec<_> = shown.map(|(_, (user, used))| format!("{} {}", brief(user), amount(*used))).collect();
     let rest = users[parts.len()..].iter().map(|user| user.1).sum::<u64>();
     parts.join(", ") + &if rest > least { format!(" and {} more", users.len() - parts.len()) } else { String::new() }
 }
 
-fn behind(Behind { rivals, idle }: &Behind) -> String {
+fn behind(Behind { rivals, idle }: &Behind, count: usize) -> String {
     match idle {
-        0 => format!("behind {}", list(rivals, duration)),
+        0 => format!("behind {}", list(rivals, count, duration)),
         _ => format!("held back for {} while its CPU was idle, as a CPU quota does", duration(*idle)),
     }
 }
@@ -143,6 +146,6 @@ fn io(Io { disk, file_system, write, bytes, others }: &Io) -> String {
     let amount = if *bytes > 0 { format!(" {}", size(*bytes)) } else { String::new() };
     let file_system = file_system.as_ref().map(|name| format!(" ({name})")).unwrap_or_default();
     let is_shared = others.iter().map(|other| other.1).sum::<u64>() > bytes / SMALL_PART;
-    let others = if is_shared { format!(", also used by {}", list(others, size)) } else { String::new() };
+    let others = if is_shared { format!(", also used by {}", list(others, LISTED_MAX, size)) } else { String::new() };
     format!("{verb}{amount} {way} {disk}{file_system}{others}")
 }

@@ -1,11 +1,9 @@
 //! Loops that sleep, look for something, and sleep again.
 
-use super::model::Timeline;
-use super::poll_targets::{Arrival, CHECK_MAX, Checks, Target};
+use super::poll_targets::{CHECK_MAX, Checks, Target};
 use super::sleepers::Sleepers;
-use super::span::Span;
 use super::threads::{ThreadId, Threads, Wait};
-use crate::trace::{Kind, Nanos, Trace};
+use crate::trace::{Nanos, Trace};
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
 
@@ -37,17 +35,6 @@ pub struct Polls(FxHashMap<(ThreadId, Nanos), Round>);
 
 fn length(wait: Wait) -> Nanos {
     wait.woken - wait.start
-}
-
-impl Timeline {
-    /// The probe that made the file which `poll` was for, and when it did.
-    pub fn probe_that_ended(&self, poll: &Poll) -> Option<(&Span, Nanos)> {
-        let Target::File { arrival: Arrival::Made { thread, time, .. }, .. } = poll.target else {
-            return None;
-        };
-        let mut spans = self.operations[thread].iter().map(|&id| &self.spans[id]);
-        Some((spans.rfind(|span| span.kind == Kind::Probe && (span.start..=span.end).contains(&time))?, time))
-    }
 }
 
 impl Polls {

@@ -95,7 +95,9 @@ fn directory(timeline: &Timeline, stretches: impl Iterator<Item = Stretch>) -> O
     let files = &timeline.load.open_files;
     let own = stretches.flat_map(|Stretch { thread, start, end }| {
         let later = files[files.partition_point(|file| file.0 <= start)..].iter();
-        later.take_while(move |file| file.0 <= end).filter(move |file| file.1 == thread).map(|file| Path::new(&*file.2))
+        // A script always has itself open.
+        let own = later.take_while(move |file| file.0 <= end).filter(move |file| file.1 == thread);
+        own.filter(move |file| file.2 != timeline.threads.program(thread, file.0)).map(|file| Path::new(&*file.2))
     });
     let own: Vec<_> = own.collect();
     let directories = own.iter().flat_map(|path| path.ancestors()).filter(|path| path.parent().is_some());

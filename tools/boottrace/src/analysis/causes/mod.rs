@@ -2,6 +2,7 @@
 
 pub mod cpu;
 pub mod disks;
+pub mod providers;
 mod stretch;
 mod tally;
 mod users;

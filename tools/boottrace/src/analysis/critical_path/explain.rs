@@ -1,12 +1,11 @@
 //! Finds the causes behind rows of the path, from the steps that each is made of.
 
-use super::step::{Awaited, Place, State, Step, is_probe_time_out};
+use super::step::{Awaited, Place, State, Step};
 use super::steps::Steps;
-use super::why::{Provider, Why};
-use crate::analysis::causes::{Stretch, Tally, cpu, disks};
+use super::why::Why;
+use crate::analysis::causes::{Stretch, Tally, cpu, disks, providers};
 use crate::analysis::holders;
 use crate::timeline::Timeline;
-use crate::timeline::polls::Poll;
 use crate::timeline::sleepers::{Asleep, Blockage, On};
 use crate::timeline::threads::{Name, ThreadId};
 use crate::trace::Nanos;
@@ -29,7 +28,7 @@ pub(super) fn fill_in(timeline: &Timeline, steps: &Steps, rows: Vec<&mut Step>) 
     let wanted = steps.rows().iter().map(|row| Some((*slots.get(&row.key())?, row.state == State::Queued)));
     let (wanted, mut parts) = (wanted.collect::<Vec<_>>(), vec![Vec::new(); rows.len()]);
     // Without any of these records there is nothing to find, however many steps there are.
-    if timeline.sleepers.were_sought() || !timeline.load.samples.is_empty() {
+    if timeline.sleepers.were_sought() || !timeline.load.samples.is_empty() || !timeline.load.transfers.is_empty() {
         for ((slot, is_queued), place, times) in steps.stretches(&wanted) {
             parts[slot].push((is_queued, place, times));
         }
@@ -76,7 +75,7 @@ fn explain(timeline: &Timeline, row: &Step, parts: &[Part]) -> Why {
     let mut blocked = own.map(|(.., asleep)| &asleep.blockage);
     match awaited {
         Awaited::Io => why.io = disks::io(timeline, all.clone()),
-        Awaited::Poll(poll) => why.provider = provider(timeline, poll),
+        Awaited::Poll(poll) => why.provider = providers::of(timeline, poll),
         Awaited::Nap | Awaited::Sleep(_) => why.sleeps = parts.len(),
         Awaited::Still(_) if blocked.is_some_and(|found| found.uninterruptible && found.on != On::Mutex) => {
             why.io = longest.and_then(|stretch| disks::pending(timeline, stretch));
@@ -111,16 +110,6 @@ fn explain(timeline: &Timeline, row: &Step, parts: &[Part]) -> Why {
         why.no_carrier = without_carrier(timeline, all, row.length, longest.end);
     }
     why
-}
-
-fn provider(timeline: &Timeline, poll: &Poll) -> Option<Provider> {
-    let (probe, time) = timeline.probe_that_ended(poll)?;
-    let work = timeline.deferred.work_at(probe.thread?, time);
-    let asker = work.and_then(|work| timeline.deferred.work_at(work.asker.waker()?, work.asked));
-    Some(Provider {
-        probe: probe.name.clone(),
-        is_after_time_out: asker.is_some_and(|work| is_probe_time_out(&work.function)),
-    })
 }
 
 /// What some threads were waiting for during at least half of a row: one such thread, a time, and its wait.

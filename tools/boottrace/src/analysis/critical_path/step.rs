@@ -2,6 +2,7 @@
 
 use super::segment::{Activity, JobWait, Segment};
 use super::why::Why;
+use crate::analysis::causes::providers::is_probe_time_out;
 use crate::timeline::Timeline;
 use crate::timeline::jobs::{Action, Job, JobId};
 use crate::timeline::polls::Poll;
@@ -71,10 +72,6 @@ impl Awaited {
     pub fn is_deferred_probe_time_out(&self) -> bool {
         matches!(self, Self::NamedTimer(function) if is_probe_time_out(function))
     }
-}
-
-pub(super) fn is_probe_time_out(function: &str) -> bool {
-    function.starts_with("deferred_probe_timeout_work")
 }
 
 #[derive(Clone)]

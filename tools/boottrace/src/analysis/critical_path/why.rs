@@ -2,6 +2,7 @@
 
 use crate::analysis::causes::cpu::{Behind, Ran};
 use crate::analysis::causes::disks::Io;
+use crate::analysis::causes::providers::Provider;
 use crate::timeline::sleepers::Blockage;
 use crate::timeline::threads::{Name, Who};
 use crate::trace::Nanos;
@@ -25,10 +26,4 @@ pub struct Why {
     pub sleeps: usize,
     /// The probe that made what it polled for.
     pub provider: Option<Provider>,
-}
-
-pub struct Provider {
-    pub probe: Name,
-    /// Whether that was put off until the kernel gave up on the device's suppliers.
-    pub is_after_time_out: bool,
 }

@@ -2,6 +2,7 @@
 
 use super::finding::{Certainty, Evidence, Finding};
 use crate::analysis::blame::Row;
+use crate::analysis::causes::providers;
 use crate::analysis::critical_path::{Awaited, CriticalPath, JobWait, State, Step};
 use crate::timeline::Timeline;
 use crate::timeline::poll_targets::{Arrival, Target};
@@ -43,7 +44,7 @@ pub struct Judge<'a> {
     /// A program that was on the path for less is not said to have failed.
     failure_min: Nanos,
     /// The devices whose probes something was waiting for.
-    awaited_probes: FxHashSet<&'a Name>,
+    awaited_probes: FxHashSet<Name>,
     /// Whether the phase waited in vain for something that could be a device.
     lacks_a_device: bool,
 }
@@ -54,7 +55,7 @@ impl<'a> Judge<'a> {
         let spans = spans.flat_map(|(place, _)| timeline.lineage(place.span())).map(|id| &timeline.spans[id]);
         let probes = spans.filter(|span| span.kind == Kind::Probe && span.result != EPROBE_DEFER);
         let providers = path.steps.rows().iter().filter_map(|row| match &row.state {
-            State::Waited(Awaited::Poll(poll)) => Some(timeline.probe_that_ended(poll)?.0),
+            State::Waited(Awaited::Poll(poll)) => Some(providers::of(timeline, poll)?.probe),
             _ => None,
         });
         let is_in_vain = |row: &Step| match &row.state {
@@ -68,7 +69,7 @@ impl<'a> Judge<'a> {
         Self {
             timeline,
             failure_min: ((path.end - path.start) / FAILURE_SHARE).clamp(FAILURE_MIN, 10 * FAILURE_MIN),
-            awaited_probes: probes.chain(providers).map(|span| &span.name).collect(),
+            awaited_probes: probes.map(|span| span.name.clone()).chain(providers).collect(),
             lacks_a_device: timeline.is_under_way(phase) || path.steps.rows().iter().any(is_in_vain),
         }
     }
