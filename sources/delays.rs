@@ -3,7 +3,7 @@
 //! What holds a booting thread up inside the kernel: mounts, async barriers and fixed sleeps.
 
 use super::source::{Arming, NotArmed, Period, Plan, Source};
-use super::symbols;
+use super::{privacy, symbols};
 use crate::record::event::Event;
 use crate::record::kind::{self, Fields, Kind};
 use crate::store::phase::Phase;
@@ -66,7 +66,7 @@ impl Handler {
 impl functions::OnMount for Handler {
     fn mount(&self, target: MountPoint<'_>, file_system: &[u8], action: MountAction) -> Option<Begun> {
         (action == MountAction::New)
-            .then(|| self.begin(kind::Mount { file_system, path: target.text(&mut [0; 256]) }))?
+            .then(|| self.begin(kind::Mount { file_system, path: &privacy::mount_point(target.text(&mut [0; 256])) }))?
     }
 }
 
@@ -74,7 +74,8 @@ impl functions::OnNewSuperBlock for Handler {
     fn new_super_block(&self, mount: NewMount<'_>) -> Option<Begun> {
         // The source of a network mount can hold a password.
         let device = Some(mount.source()).filter(|source| source.starts_with(b"/dev/"));
-        self.begin(kind::Mount { file_system: mount.file_system(), path: device.unwrap_or_default() })
+        let path = &privacy::mount_point(device.unwrap_or_default());
+        self.begin(kind::Mount { file_system: mount.file_system(), path })
     }
 }
 

@@ -4,6 +4,7 @@
 //!
 //! The hooks are on the mutex functions, so they are armed only once user space has called reboot(2).
 
+use super::privacy;
 use super::source::{Arming, NotArmed, Period, Plan, Source};
 use crate::record::kind::{self, Kind};
 use crate::store::recorder::Recorder;
@@ -34,7 +35,8 @@ impl functions::OnDeviceLock for Handler {
     fn device_locks(&self, device: Device<'_>) -> Option<Infallible> {
         // If one is open, it was this device's parent.
         self.0.end_if_longer(Kind::Device, 0, PARENT_MIN_NS);
-        self.0.begin(kind::Device { driver: device.driver(&mut [0; 256]), device: device.name(&mut [0; 256]) });
+        let name = &privacy::name(device.name(&mut [0; 256]));
+        self.0.begin(kind::Device { driver: device.driver(&mut [0; 256]), device: name });
         None
     }
 }

@@ -2,6 +2,7 @@
 
 //! Module loads, initcalls, device probes and firmware requests.
 
+use super::privacy;
 use super::source::{Arming, NotArmed, Period, Plan, Source};
 use crate::record::event::Event;
 use crate::record::kind::{self, Kind};
@@ -68,13 +69,14 @@ impl tracepoint::OnInitcallDone for Handler {
 
 impl functions::OnProbe for Handler {
     fn probe(&self, device: Device<'_>, driver: Driver<'_>) -> Option<Kind> {
-        self.0.begin(kind::Probe { driver: driver.name(), device: device.name(&mut [0; 256]) })
+        self.0.begin(kind::Probe { driver: driver.name(), device: &privacy::name(device.name(&mut [0; 256])) })
     }
 }
 
 impl functions::OnDeferral for Handler {
     fn deferral(&self, reason: Format<'_>) -> Option<Kind> {
-        self.0.record(Event::new(here::origin(), kind::Deferral { reason: reason.text(&mut [0; 256]).trim_ascii() }));
+        let reason = &privacy::name(reason.text(&mut [0; 256]).trim_ascii());
+        self.0.record(Event::new(here::origin(), kind::Deferral { reason }));
         None
     }
 }
@@ -82,7 +84,8 @@ impl functions::OnDeferral for Handler {
 impl functions::OnFirmware for Handler {
     fn firmware(&self, file: &[u8], device: Option<Device<'_>>) -> Option<Kind> {
         let buffer = &mut [0; 256];
-        self.0.begin(kind::Firmware { device: device.map_or(b"", |device| device.name(buffer)), file })
+        let device = &privacy::name(device.map_or(b"", |device| device.name(buffer)));
+        self.0.begin(kind::Firmware { device, file: &privacy::name(file) })
     }
 }
 

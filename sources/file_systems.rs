@@ -2,6 +2,7 @@
 
 //! Each file system's sync, unmount and read-only remount during a shutdown.
 
+use super::privacy;
 use super::source::{Arming, NotArmed, Period, Plan, Source};
 use crate::record::event::{self, Event, Stored, RECORD_MAX};
 use crate::record::kind::{self, Fields, Kind};
@@ -116,8 +117,7 @@ impl Handler {
 
 impl functions::OnUnmount for Handler {
     fn unmount(&self, target: MountPoint<'_>) -> Option<Begun> {
-        let (buffer, block) = (&mut [0; 256], target.super_block());
-        let path = target.text(buffer);
+        let (path, block) = (&privacy::mount_point(target.text(&mut [0; 256])), target.super_block());
         self.remember(block, path);
         self.begin(kind::Unmount { source: block.source(&mut [0; 32]), path, dev: block.device() }, ALWAYS)
     }
@@ -136,7 +136,7 @@ impl functions::OnRelease for Handler {
 impl functions::OnMount for Handler {
     fn mount(&self, target: MountPoint<'_>, _: &[u8], action: MountAction) -> Option<Begun> {
         if action == MountAction::Remount {
-            self.remember(target.super_block(), target.text(&mut [0; 256]));
+            self.remember(target.super_block(), &privacy::mount_point(target.text(&mut [0; 256])));
         }
         None
     }

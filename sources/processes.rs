@@ -3,11 +3,12 @@
 //! Every process and thread: its fork, execs, cgroup and exit. Never its arguments or environment.
 
 use super::long_ones::{self, LONG_NS};
+use super::privacy;
 use super::source::{Arming, NotArmed, Period, Plan, Source};
+use crate::record::event::Event;
 use crate::record::kind::{self, Fields};
-use crate::record::{event::Event, text::prefix};
 use crate::store::{phase::Phase, recorder::Recorder};
-use crate::sys::task::{self, Task};
+use crate::sys::task::{self, Comm, Task};
 use crate::sys::tracepoint::{self as point, OnCgroupMove, OnExec, OnExit, OnFork, OnRename, Tracepoints};
 use crate::sys::{here, origin::Origin};
 use kernel::{prelude::*, sync::Arc};
@@ -52,7 +53,8 @@ impl Handler {
     fn record_alive(&self) {
         let mut buffer = [0; 256];
         task::for_each(|task| {
-            let (pid, kernel, comm) = (task.pid(), task.is_kernel_thread(), &task.comm());
+            let (pid, kernel) = (task.pid(), task.is_kernel_thread());
+            let comm = &privacy::thread(task.comm(), kernel);
             let parent = if task.tid() == pid { task.parent() } else { pid };
             let alive = kind::Task { comm, path: b"", pid, parent, kernel, started: task.started() };
             if task.tid() != pid || kernel {
@@ -61,7 +63,7 @@ impl Handler {
             self.record(task, false, kind::Task { path: task.program(&mut buffer), ..alive });
             match task.cgroup(&mut buffer) {
                 b"/" => {}
-                path => self.record(task, true, kind::Cgroup { path }),
+                path => self.record(task, true, kind::Cgroup { path: &privacy::cgroup(path) }),
             }
         });
     }
@@ -69,7 +71,8 @@ impl Handler {
 
 impl OnFork for Handler {
     fn fork(&self, parent: Task<'_>, child: Task<'_>) {
-        let (comm, kernel) = (&child.comm(), child.is_kernel_thread());
+        let kernel = child.is_kernel_thread();
+        let comm = &privacy::thread(child.comm(), kernel);
         self.record(child, false, kind::Fork { comm, pid: child.pid(), parent: parent.tid(), kernel });
         self.0.watch_crowd();
         // systemd starts a service's processes straight in their cgroup.
@@ -102,13 +105,16 @@ impl OnRename for Handler {
     fn rename(&self, task: Task<'_>, name: &[u8]) {
         // An exec has its own record.
         if !task.is_in_exec() {
-            self.record(task, false, kind::Rename { comm: prefix(name, SHORT) });
+            // The kernel keeps no more of it.
+            let mut comm = Comm::default();
+            comm.iter_mut().zip(name).take(size_of::<Comm>() - 1).for_each(|(to, from)| *to = *from);
+            self.record(task, false, kind::Rename { comm: &privacy::thread(comm, task.is_kernel_thread()) });
         }
     }
 }
 
 impl OnCgroupMove for Handler {
     fn moved(&self, task: Task<'_>) {
-        self.record(task, false, kind::Cgroup { path: task.cgroup(&mut [0; 256]) });
+        self.record(task, false, kind::Cgroup { path: &privacy::cgroup(task.cgroup(&mut [0; 256])) });
     }
 }

@@ -6,6 +6,7 @@
 //! these few hooks are always armed. Outside a shutdown they follow only init's signals, and what
 //! they saw in the last moments, the *prelude*, is taken into the shutdown when one begins.
 
+use super::privacy;
 use super::source::{Arming, NotArmed, Plan, Source};
 use crate::record::event::Event;
 use crate::record::kind::{self, Fields, Kind};
@@ -132,7 +133,8 @@ impl Handler {
         let fresh = task.started() >= self.prelude_start();
         if fresh && task.parent() == 1 && !task.is_kernel_thread() {
             // systemd's children run a helper first, and then exec again under their real name.
-            self.open(task, task.started(), kind::Command { comm: &task.comm(), cgroup: task.cgroup(&mut [0; 256]) });
+            let (comm, cgroup) = (&privacy::thread(task.comm(), false), &privacy::cgroup(task.cgroup(&mut [0; 256])));
+            self.open(task, task.started(), kind::Command { comm, cgroup });
         }
     }
 }
@@ -154,7 +156,7 @@ impl point::OnSignal for Handler {
             return;
         }
 
-        let (Origin { time: now, tid: sender, .. }, comm) = (origin, &target.comm());
+        let (Origin { time: now, tid: sender, .. }, comm) = (origin, &privacy::thread(target.comm(), false));
         if shutting_down {
             let origin = Origin { tid: target.pid(), ..origin };
             self.recorder.record(Event::new(origin, kind::Signal { comm, signal, sender, ignored }));
@@ -162,8 +164,8 @@ impl point::OnSignal for Handler {
         let earliest = if shutting_down { self.prelude_start() } else { self.recorder.phases.prelude_of(now) };
         let killed = (signal == SIGKILL).then_some(now);
         if self.continues_stop(target, earliest, killed.filter(|_| shutting_down)).is_none() {
-            let (buffer, killed) = (&mut [0; 256], killed.unwrap_or(0));
-            self.open(target, now, kind::Stop { comm, cgroup: target.cgroup(buffer), signal, sender, ignored, killed });
+            let (cgroup, killed) = (&privacy::cgroup(target.cgroup(&mut [0; 256])), killed.unwrap_or(0));
+            self.open(target, now, kind::Stop { comm, cgroup, signal, sender, ignored, killed });
         }
     }
 }

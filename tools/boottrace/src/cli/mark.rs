@@ -9,6 +9,7 @@ use anyhow::Result;
 use std::ffi::OsString;
 use std::io;
 use std::os::unix::process::CommandExt;
+use std::path::Path;
 use std::process::{Command, ExitCode};
 
 /// The longest name that leaves room for ` start` in a marker.
@@ -45,7 +46,9 @@ pub struct Run {
 impl Run {
     pub fn run(self) -> Result<ExitCode> {
         let name = self.command[0].to_string_lossy();
-        let name = harmless(&name);
+        // `TOKEN=x program` or a whole line in quotes is a mistake, and is marked before it fails.
+        let is_file = Path::new(&self.command[0]).is_file();
+        let name = harmless(name.split(|c| !is_file && matches!(c, '=' | ' ')).next().unwrap_or_default());
         let tail = (name.len().saturating_sub(NAME_MAX)..).find_map(|start| name.get(start..)).unwrap_or_default();
         let mark = |edge: &str| module::mark(None, format!("boottrace:{tail} {edge}").as_bytes());
         if !mark("start").unwrap_or(false) {

@@ -2,7 +2,7 @@
 
 use crate::analysis::findings::job_stalls::{self, Verdict};
 use crate::system::systemd::stalls;
-use crate::system::{live, module};
+use crate::system::{live, module, redact};
 use crate::timeline::Timeline;
 use crate::trace::Phase;
 use anyhow::Result;
@@ -17,8 +17,9 @@ pub fn run() -> Result<()> {
     }
     let (timeline, prompters) = (Timeline::consuming(live::trace()?)?, stalls::prompters());
     for unit in overdue {
-        match job_stalls::verdict(&timeline, &unit, timeout, &prompters) {
-            Verdict::Stalled { tid, age } => stalls::report(&unit, tid, age)?,
+        let name = redact::unit(&unit);
+        match job_stalls::verdict(&timeline, &name, timeout, &prompters) {
+            Verdict::Stalled { tid, age } => stalls::report(&name, tid, age)?,
             Verdict::Excused => {}
             Verdict::TooEarly => continue,
         }

@@ -3,6 +3,7 @@
 use super::journal::{self, Stretch};
 use super::manager::{Facts, Manager};
 use crate::system::files::{self, RUNTIME, read_trace};
+use crate::system::redact;
 use crate::trace::record::{JobPending, JobsListed};
 use crate::trace::{EventKind, Info, Nanos, Phase, Record, SECOND, Trace};
 use rustc_hash::FxHashSet;
@@ -64,15 +65,20 @@ impl Window {
     }
 
     /// `known` are the units whose order the trace has.
-    fn with_orders(self, mut facts: Facts, manager: Option<&Manager>, known: &BTreeSet<String>) -> Trace {
+    fn add_orders(self, manager: &Manager, facts: &mut Facts, known: &BTreeSet<String>) {
         // A device waits for no other unit.
         let units = facts.iter().filter_map(|fact| fact.1.unit());
-        let units: BTreeSet<_> = units.filter(|unit| !known.contains(*unit) && !unit.ends_with(".device")).collect();
-        let orders = manager.and_then(|manager| manager.orders(&Vec::from_iter(units))).unwrap_or_default();
+        let units: BTreeSet<_> = units.filter(|unit| !unit.ends_with(".device")).collect();
+        let units: Vec<_> = units.into_iter().filter(|unit| !known.contains(&*redact::unit(unit))).collect();
+        let orders = manager.orders(&units).unwrap_or_default();
         let given = orders.into_iter().filter(|order| !(order.after.is_empty() && order.before.is_empty()));
         facts.extend(given.map(|order| (self.start, Record::Order(order))));
+    }
+
+    /// The only way from facts to a trace. Until here they have the names that systemd answers to.
+    fn redacted(self, facts: Facts) -> Trace {
         let mut trace = Trace::default();
-        facts.into_iter().for_each(|(time, record)| trace.push(time, self.phase, (0, 1), record));
+        facts.into_iter().for_each(|(time, record)| trace.push(time, self.phase, (0, 1), redact::fact(record)));
         trace.sort();
         trace
     }
@@ -107,28 +113,27 @@ impl Window {
     }
 
     /// Adds the devices that other units waited for. A server has thousands more.
-    fn add_devices(self, manager: &Manager, trace: &mut Trace) -> Option<()> {
+    fn add_devices(self, manager: &Manager, facts: &mut Facts) -> Option<()> {
         let mut devices = BTreeSet::new();
-        for event in trace.of_kind(EventKind::Order) {
-            if let Record::Order(order) = event.record() {
-                devices.extend(order.after.split(' ').filter(|unit| unit.ends_with(".device")).map(str::to_owned));
+        for (_, record) in facts.iter() {
+            if let Record::Order(order) = record {
+                devices.extend(order.after.split(' ').filter(|unit| unit.ends_with(".device")));
             }
         }
-        let activations = manager.activations(&devices.iter().map(String::as_str).collect::<Vec<_>>())?;
-        for (time, activation) in activations.into_iter().filter(|fact| (self.start..=self.end).contains(&fact.0)) {
-            trace.push(time, self.phase, (0, 1), Record::Activation(activation));
-        }
-        trace.sort();
+        let activations = manager.activations(&Vec::from_iter(devices))?;
+        let within = activations.into_iter().filter(|fact| (self.start..=self.end).contains(&fact.0));
+        facts.extend(within.map(|(time, activation)| (time, Record::Activation(activation))));
         Some(())
     }
 
     /// The facts of the running boot, and whether systemd gave all of them.
     fn gather(self, manager: &Manager, boot_id: &str, known: &BTreeSet<String>) -> (Trace, bool) {
         let mut facts = self.journal(boot_id);
-        let answered = self.ask(manager, &mut facts).is_some();
-        let mut trace = self.with_orders(facts, Some(manager).filter(|_| answered), known);
-        let is_whole = answered && self.add_devices(manager, &mut trace).is_some();
-        (trace, is_whole)
+        let whole = self.ask(manager, &mut facts).and_then(|()| {
+            self.add_orders(manager, &mut facts, known);
+            self.add_devices(manager, &mut facts)
+        });
+        (self.redacted(facts), whole.is_some())
     }
 }
 
@@ -179,7 +184,9 @@ pub fn add_to_past_boot(trace: &mut Trace, boot_id: &str) {
     let windows = [Phase::Boot, Phase::Shutdown].map(|phase| Window::of(trace, phase));
     let has_boot = trace.of_kind(EventKind::UnitsLoaded).next().is_some();
     for window in windows.into_iter().flatten().filter(|window| !(window.is_over && has_boot)) {
-        trace.add_events_of(window.with_orders(window.journal(boot_id), Some(&manager), &ordered_units(trace)));
+        let mut facts = window.journal(boot_id);
+        window.add_orders(&manager, &mut facts, &ordered_units(trace));
+        trace.add_events_of(window.redacted(facts));
     }
     trace.set_info(Info::JournalRead, 1);
 }

@@ -103,11 +103,7 @@ impl Manager {
     pub fn orders(&self, units: &[&str]) -> Option<Vec<Order<'static>>> {
         let lists = |property| {
             let lists: Vec<Vec<String>> = self.get(units, property)?;
-            Some(lists.into_iter().map(|mut list| {
-                // Two saves of a boot then say the same.
-                list.sort();
-                list.join(" ").into()
-            }))
+            Some(lists.into_iter().map(|list| list.join(" ").into()))
         };
         let orders = units.iter().zip(lists("After")?).zip(lists("Before")?);
         Some(orders.map(|((unit, after), before)| Order { unit: unit.to_string().into(), after, before }).collect())
