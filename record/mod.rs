@@ -9,5 +9,6 @@ pub(crate) mod event;
 pub(crate) mod field;
 pub(crate) mod kind;
 pub(crate) mod marker;
+pub(crate) mod private_names;
 pub(crate) mod schema;
 pub(crate) mod text;

@@ -85,7 +85,7 @@ impl functions::OnFirmware for Handler {
     fn firmware(&self, file: &[u8], device: Option<Device<'_>>) -> Option<Kind> {
         let buffer = &mut [0; 256];
         let device = &privacy::name(device.map_or(b"", |device| device.name(buffer)));
-        self.0.begin(kind::Firmware { device, file: &privacy::name(file) })
+        self.0.begin(kind::Firmware { device, file })
     }
 }
 

@@ -99,3 +99,10 @@ def test_unsafe_outside_sys_fails(check, code):
 def test_a_module_cannot_hide_behind_a_path_attribute(check):
     assert check({"table.rs": '#[path = "store/spans.rs"] mod spans;'}) == [
         "table.rs:2: has #[path], which hides a module's layer"]
+
+
+def test_the_command_may_borrow_one_file_of_the_module(check):
+    borrowing = '#[path = "../../../../record/{}.rs"] mod borrowed;'
+    assert check({COMMAND + "trace/mod.rs": borrowing.format("private_names")}) == []
+    assert check({COMMAND + "trace/mod.rs": borrowing.format("text")}) == [
+        f"{COMMAND}trace/mod.rs:2: has #[path], which hides a module's layer"]

@@ -2,7 +2,7 @@
 
 use crate::analysis::findings::job_stalls::{self, Verdict};
 use crate::system::systemd::stalls;
-use crate::system::{live, module, redact};
+use crate::system::{live, module, redact_units};
 use crate::timeline::Timeline;
 use crate::trace::Phase;
 use anyhow::Result;
@@ -17,7 +17,7 @@ pub fn run() -> Result<()> {
     }
     let (timeline, prompters) = (Timeline::consuming(live::trace()?)?, stalls::prompters());
     for unit in overdue {
-        let name = redact::unit(&unit);
+        let name = redact_units::unit(&unit);
         match job_stalls::verdict(&timeline, &name, timeout, &prompters) {
             Verdict::Stalled { tid, age } => stalls::report(&name, tid, age)?,
             Verdict::Excused => {}

@@ -12,7 +12,10 @@ pub mod live;
 pub mod machine;
 pub mod module;
 pub mod next_boot;
+#[path = "../../../../record/private_names.rs"]
+mod private_names;
 pub mod redact;
+pub mod redact_units;
 pub mod systemd;
 pub mod tracers;
 

@@ -3,7 +3,7 @@
 use super::jobs::{Action, Job, Jobs, Unit, UnitId};
 use super::model::Timeline;
 use super::span::Outcome;
-use super::threads::{Name, Threads};
+use super::threads::Threads;
 use crate::trace::{Event, EventKind, Nanos, Phase, Record, SECOND, Trace};
 use rustc_hash::FxHashMap;
 
@@ -58,13 +58,11 @@ fn outcome(result: &str) -> Outcome {
     }
 }
 
-/// What a redacted unit's name has before its number or tag, and its type.
-fn public_parts(unit: &str) -> Option<(&str, &str)> {
-    let (start, rest) = unit.split_once('#')?;
-    Some((start, rest.split_once('.')?.1))
-}
-
 impl Facts {
+    fn job_starts(&self) -> impl Iterator<Item = (UnitId, Nanos)> {
+        self.drafts.iter().flat_map(|(&(unit, _), drafts)| drafts.iter().map(move |draft| (unit, draft.first_sign())))
+    }
+
     /// What is of the units themselves goes straight to `jobs`.
     pub(super) fn read(trace: &Trace, jobs: &mut Jobs, threads: &Threads) -> Self {
         let mut facts = Self::default();
@@ -169,7 +167,7 @@ impl Facts {
 impl Timeline {
     pub(super) fn add_jobs(&mut self, mut facts: Facts) {
         facts.add_activations();
-        self.join_redacted_units(&facts);
+        self.join_redacted_units(facts.job_starts());
         facts.add_pending(self);
         self.add_members();
         self.begin_stops_at_their_first_act(&mut facts);
@@ -193,35 +191,6 @@ impl Timeline {
         for list in units.iter_mut().flat_map(|unit| [&mut unit.after, &mut unit.before]) {
             list.sort_unstable();
             list.dedup();
-        }
-    }
-
-    /// Where a unit's name is private, the module ends it in a number and systemd's facts in a tag. The two share no key.
-    /// But systemd does one thing at a time: it forks or signals for a job, and then notes that job's start.
-    fn join_redacted_units(&mut self, facts: &Facts) {
-        let threads = &self.threads;
-        let forks = threads.all.iter().filter(|thread| thread.forked_in.is_some() && thread.parent.is_some_and(|parent| threads[parent].tid == 1));
-        let forks = forks.map(|thread| (thread.born, thread.unit.as_ref()));
-        let signals = self.stops.iter().filter(|stop| threads[stop.sender].tid == 1).map(|stop| &self.spans[stop.span]);
-        let acts = forks.chain(signals.map(|span| (span.start, span.unit.as_ref())));
-        let starts = facts.drafts.iter().flat_map(|(&(unit, _), drafts)| drafts.iter().map(move |draft| (draft.first_sign(), unit)));
-        let starts = starts.map(|(time, unit)| (time, true, &self.jobs.units[unit].name));
-        let signs = acts.filter_map(|(time, unit)| Some((time, false, unit?))).chain(starts);
-        let mut signs: Vec<_> = signs.filter_map(|(time, is_job, unit)| Some((public_parts(unit)?, time, is_job, unit))).collect();
-        signs.sort();
-
-        let mut joined: FxHashMap<Name, Name> = FxHashMap::default();
-        for (&(public, acted, is_job, numbered), next) in signs.iter().zip(signs.iter().skip(1)) {
-            if !is_job && next.2 && next.0 == public && next.1 - acted <= STOP_LOGGED_WITHIN {
-                joined.entry(numbered.clone()).or_insert_with(|| next.3.clone());
-            }
-        }
-        let units = self.threads.all.iter_mut().map(|thread| &mut thread.unit);
-        let units = units.chain(self.spans.iter_mut().map(|span| &mut span.unit));
-        for unit in units.chain(self.stalls.iter_mut().map(|stall| &mut stall.unit)).flatten() {
-            if let Some(tagged) = joined.get(unit) {
-                *unit = tagged.clone();
-            }
         }
     }
 

@@ -16,6 +16,7 @@ mod own_work;
 pub mod poll_targets;
 pub mod polls;
 mod recorded;
+mod redacted_units;
 pub mod sleepers;
 pub mod span;
 pub mod threads;

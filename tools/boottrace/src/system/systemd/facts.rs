@@ -3,7 +3,7 @@
 use super::journal::{self, Stretch};
 use super::manager::{Facts, Manager};
 use crate::system::files::{self, RUNTIME, read_trace};
-use crate::system::redact;
+use crate::system::redact_units;
 use crate::trace::record::{JobPending, JobsListed};
 use crate::trace::{EventKind, Info, Nanos, Phase, Record, SECOND, Trace};
 use rustc_hash::FxHashSet;
@@ -69,7 +69,7 @@ impl Window {
         // A device waits for no other unit.
         let units = facts.iter().filter_map(|fact| fact.1.unit());
         let units: BTreeSet<_> = units.filter(|unit| !unit.ends_with(".device")).collect();
-        let units: Vec<_> = units.into_iter().filter(|unit| !known.contains(&*redact::unit(unit))).collect();
+        let units: Vec<_> = units.into_iter().filter(|unit| !known.contains(&*redact_units::unit(unit))).collect();
         let orders = manager.orders(&units).unwrap_or_default();
         let given = orders.into_iter().filter(|order| !(order.after.is_empty() && order.before.is_empty()));
         facts.extend(given.map(|order| (self.start, Record::Order(order))));
@@ -78,7 +78,7 @@ impl Window {
     /// The only way from facts to a trace. Until here they have the names that systemd answers to.
     fn redacted(self, facts: Facts) -> Trace {
         let mut trace = Trace::default();
-        facts.into_iter().for_each(|(time, record)| trace.push(time, self.phase, (0, 1), redact::fact(record)));
+        facts.into_iter().for_each(|(time, record)| trace.push(time, self.phase, (0, 1), redact_units::fact(record)));
         trace.sort();
         trace
     }
