@@ -69,6 +69,12 @@ struct Begun {
     shortest: u64,
 }
 
+/// A network file system is free to put its server there.
+#[inline(never)]
+fn source(super_block: SuperBlock<'_>) -> privacy::Public {
+    privacy::name(super_block.source(&mut [0; 32]))
+}
+
 impl Handler {
     fn begin<'a>(&self, span: impl Fields<'a>, shortest: u64) -> Option<Begun> {
         (self.recorder.phase() == Phase::Shutdown)
@@ -97,7 +103,7 @@ impl Handler {
         });
         let path = seen(&copy).filter(|_| known).map_or(&[][..], |seen| seen.path);
         // With no mount point, it is one of the private mounts that die with a sandboxed service.
-        begin(super_block.source(&mut [0; 32]), path, dev, if known { ALWAYS } else { IF_LONG })
+        begin(&source(super_block), path, dev, if known { ALWAYS } else { IF_LONG })
     }
 
     /// The sync within an unmount or a remount is part of that.
@@ -119,7 +125,7 @@ impl functions::OnUnmount for Handler {
     fn unmount(&self, target: MountPoint<'_>) -> Option<Begun> {
         let (path, block) = (&privacy::mount_point(target.text(&mut [0; 256])), target.super_block());
         self.remember(block, path);
-        self.begin(kind::Unmount { source: block.source(&mut [0; 32]), path, dev: block.device() }, ALWAYS)
+        self.begin(kind::Unmount { source: &source(block), path, dev: block.device() }, ALWAYS)
     }
 }
 
@@ -154,7 +160,7 @@ impl functions::OnRemount for Handler {
 
 impl functions::OnSync for Handler {
     fn sync(&self, block: SuperBlock<'_>) -> Option<Begun> {
-        self.begin_sync(kind::Sync { source: block.source(&mut [0; 32]), dev: block.device() }, IF_LONG)
+        self.begin_sync(kind::Sync { source: &source(block), dev: block.device() }, IF_LONG)
     }
 }
 

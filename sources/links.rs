@@ -3,7 +3,7 @@
 //! When each network interface is up, and has a carrier.
 
 use super::source::{Arming, NotArmed, Period, Plan, Source};
-use super::symbols::hash;
+use super::{privacy, symbols::hash};
 use crate::record::{event::Event, kind};
 use crate::store::recorder::Recorder;
 use crate::sys::link::{self, Link};
@@ -44,6 +44,8 @@ impl Job for Survey {
             let state = if up { hash(name) ^ u64::from(carrier) } else { 0 };
             if let Some(recorded) = self.recorded.get(index as usize).filter(|recorded| recorded.get() != state) {
                 recorded.set(state);
+                // A tunnel may be named for its far end.
+                let name = &privacy::name(name);
                 self.recorder.record(Event::new(Origin { tid: 0, ..here::origin() }, kind::Link { name, up, carrier }));
             }
         });

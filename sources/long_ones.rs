@@ -3,6 +3,7 @@
 //! Reserved memory keeps only the newest of each table. So that a flood does not push out the one slow thing
 //! before it, a long wait or life goes there a second time, with its thread's name.
 
+use super::privacy;
 use crate::record::{event::Event, kind};
 use crate::store::recorder::Recorder;
 use crate::sys::{origin::Origin, task::Task};
@@ -18,7 +19,8 @@ pub(super) fn keep(recorder: &Recorder, task: Task<'_>, event: Event<'_>) {
     recorder.mirror_long(|keep| {
         // An older one was found alive when the shutdown began.
         if started > recorder.phases.shutdown_start() {
-            let thread = kind::Task { comm: &task.comm(), path: b"", pid, parent: parent(), kernel, started };
+            let comm = &privacy::thread(task.comm(), kernel);
+            let thread = kind::Task { comm, path: b"", pid, parent: parent(), kernel, started };
             keep(&Event::new(Origin { time: started, ..event.origin }, thread));
         }
         keep(&event);

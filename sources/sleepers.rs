@@ -5,7 +5,7 @@
 
 use super::awaited::{self, Object};
 use super::threads::{Activity, ThreadState, Threads, PREEMPTED, SEEN, UNINTERRUPTIBLE};
-use super::{hand_overs, wakers::is_followed};
+use super::{hand_overs, privacy, wakers::is_followed};
 use crate::record::{awaited::Awaited, cause::Cause, event::Event, kind, text::Line};
 use crate::store::recorder::{tracing_kernel, Recorder};
 use crate::store::{phase::Phase, tables::SLEEPERS_RESERVED};
@@ -110,7 +110,9 @@ impl Sleepers {
         let buffer = &mut [0; 32];
         if let Some(source) = self.awaited_lock(tid).and_then(|lock| lock.frozen_file_system(buffer)) {
             on = Awaited::Frozen;
-            object.add(if object.is_empty() { source } else { b"" });
+            if object.is_empty() {
+                object = privacy::name(source);
+            }
         }
         // If it has run meanwhile, it is either not asleep or has left its CPU again.
         task.asleep().and_then(|_| mark_seen())?;

@@ -2,7 +2,7 @@
 
 //! Records a stall with its stack, and prints it on the console.
 
-use super::symbols;
+use super::{privacy, symbols};
 use crate::record::event::{Event, LONE_NAME_MAX};
 use crate::record::text::{prefix, Escaped, Seconds};
 use crate::record::{awaited::Awaited, kind};
@@ -38,7 +38,7 @@ impl Stall<'_> {
             record_frames(recorder, phase, origin, stack);
         });
 
-        let comm = task.comm();
+        let comm = privacy::thread(task.comm(), task.is_kernel_thread());
         console(format_args!(
             "stall: {span} has taken {}, in task {}[{}]",
             Seconds(age_ns),
@@ -76,7 +76,7 @@ fn for_each_holder(recorder: &Recorder, task: Task<'_>, now: u64, visit: &dyn Fn
         next = next.and_then(|waiter| {
             let (on, tid) = recorder.holders.of(waiter, now)?;
             task::with_thread(tid, |holder| {
-                let (comm, mut frames) = (holder.comm(), [0; 32]);
+                let (comm, mut frames) = (privacy::thread(holder.comm(), holder.is_kernel_thread()), [0; 32]);
                 let stack = if tid == task.tid() { None } else { stack::of(holder, &mut frames) };
                 visit(kind::Holder { comm: until_nul(&comm), waiter, on }, tid, stack.unwrap_or_default());
                 holder.asleep().map(|_| tid)

@@ -7,7 +7,7 @@ use super::sleepers::{self, Sleepers};
 use super::source::{Arming, NotArmed, Period, Plan, Source};
 use super::threads::{ThreadState, Threads, FLAGS, PREEMPTED, UNINTERRUPTIBLE};
 use super::wakers::{is_followed, Waker, Wakers};
-use super::{disks::Disks, hand_overs::HandOvers, polls::Polls, samples::Samples};
+use super::{disks::Disks, hand_overs::HandOvers, polls::Polls, privacy, samples::Samples};
 use crate::record::{awaited::Awaited, cause::Cause, event::Event, kind};
 use crate::store::recorder::Recorder;
 use crate::sys::tracepoint::{self as point, Leaving, SoftIrq, Tracepoints};
@@ -160,7 +160,8 @@ impl Handler {
     #[inline(never)]
     fn record_irq(&self, irq: u32, handler: Irq<'_>) {
         let (device, name) = (&mut [0; 256], &mut [0; 256]);
-        let irq = kind::Irq { device: handler.device(device), handler: handler.name(name), irq };
+        let (device, name) = (&privacy::name(handler.device(device)), &privacy::name(handler.name(name)));
+        let irq = kind::Irq { device, handler: name, irq };
         self.recorder.record(Event::new(here::origin(), irq));
     }
 
