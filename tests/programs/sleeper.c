@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* sleeper HOW [PATH]: waits for ever, in one of many ways. */
+/* sleeper HOW [PATH | ADDRESS DATA]: waits for ever, in one of many ways. */
 #define _GNU_SOURCE
 #include <arpa/inet.h>
 #include <err.h>
@@ -53,6 +53,25 @@ static int listening(int fd)
 {
 	must(listen(fd, 1));
 	return fd;
+}
+
+/* Returns a connection to itself at an address of either family, over which it has sent the data. */
+static int having_sent(const char *host, const char *data)
+{
+	struct sockaddr_in v4 = { AF_INET, htons(8082) };
+	struct sockaddr_in6 v6 = { AF_INET6, htons(8082) };
+	void *address = inet_pton(AF_INET, host, &v4.sin_addr) == 1 ? (void *)&v4 : &v6;
+	int family = address == &v4 ? AF_INET : AF_INET6, size = address == &v4 ? sizeof(v4) : sizeof(v6);
+	int server = must(socket(family, SOCK_STREAM, 0)), client = must(socket(family, SOCK_STREAM, 0));
+
+	if (family == AF_INET6 && inet_pton(AF_INET6, host, &v6.sin6_addr) != 1)
+		errx(1, "%s is no address", host);
+	must(bind(server, address, size));
+	listening(server);
+	must(connect(client, address, size));
+	must(write(client, data, strlen(data)));
+	must(read(must(accept(server, NULL, NULL)), (char[256]){}, 256));
+	return client;
 }
 
 static int await(int fd)
@@ -113,6 +132,7 @@ int main(int argc, char **argv)
 	WAY("poll-two") word = must(open(path, O_RDWR)), await_any(word, must(open("/dev/console", O_RDWR)));
 	WAY("udp") internet(SOCK_DGRAM, 53, bind), await_any(internet(SOCK_DGRAM, 53, connect), -1);
 	WAY("tcp") listening(internet(SOCK_STREAM, 8080, bind)), await(internet(SOCK_STREAM, 8080, connect));
+	WAY("send") await(having_sent(path, argv[3]));
 	WAY("accept") accept(listening(internet(SOCK_STREAM, 8081, bind)), NULL, NULL);
 	WAY("unix") listening(local(path, bind)), await(local(path, connect));
 	WAY("netlink") await(must(socket(AF_NETLINK, SOCK_RAW, NETLINK_ROUTE)));

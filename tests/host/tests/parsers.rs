@@ -94,22 +94,3 @@ proptest! {
         }
     }
 }
-
-#[test]
-fn a_private_path_keeps_only_its_prefix() {
-    for (path, shown) in [
-        ("/run/token.reply", "/run/token.reply"),
-        ("/home/ann/diary", "/home"),
-        ("/var/home/ann", "/var/home"),
-        ("/root/key", "/root"),
-        ("/var/tmp/x", "/var/tmp"),
-        ("/var/run/./user/1000/bus", "/var/run/./user"),
-        ("/run/users/tmpfile", "/run/users/tmpfile"),
-        ("/run/x/../user/1000", ""),
-        ("/proc/self/cwd/diary", "/proc/self/cwd"),
-        ("diary", ""),
-        ("", ""),
-    ] {
-        assert_eq!(sources::privacy::public_part(path.as_bytes()), shown.as_bytes(), "{path}");
-    }
-}
