@@ -118,6 +118,7 @@ impl Timeline {
                 timed_out: timeout.is_some(),
                 last_thread: ended.map_or(reader, changer).filter(|_| timeout.is_none()),
                 traced_from: self.loaded.filter(|_| has(Phase::Boot, EventKind::Wait)),
+                arming_from: None,
             });
         }
         let shutting_down = trace.info(Info::Phase).is_none_or(|phase| phase == Phase::Shutdown.label());
@@ -146,6 +147,7 @@ impl Timeline {
                 complete: last_stage.is_some(),
                 timed_out: false,
                 last_thread: last_stage.map_or(reader, |stage| self.threads.find(stage.tid, stage.time)),
+                arming_from: changer(began).filter(|&writer| self.threads[writer].tid == 1).map(|_| began),
                 // The living tasks are listed as soon as the hooks are armed.
                 traced_from: has(Phase::Shutdown, EventKind::Wait).then(|| {
                     trace.of_kind(EventKind::Task).find(|event| event.time >= began).map_or(began, |event| event.time)

@@ -39,6 +39,8 @@ pub struct Window {
     pub last_thread: Option<ThreadId>,
     /// When waits began to be recorded, if they were.
     pub traced_from: Option<Nanos>,
+    /// From then until that, init was in the module, arming the hooks.
+    pub arming_from: Option<Nanos>,
 }
 
 impl Window {

@@ -17,6 +17,7 @@ const FUNCTIONS_MIN: usize = 3;
 const IDLE_MIN: Nanos = 200 * MILLISECOND;
 /// This bounds the search. A sum of preemptions that took longer to gather is too small a share to matter.
 const PREEMPTED_WITHIN_MAX: Nanos = 10_000 * MILLISECOND;
+const FILES: &str = "files";
 const PRINTERS: [&str; 2] = ["console_unlock", "vprintk_emit"];
 const GATHERERS: [&str; 2] = ["wait_for_random_bytes", "try_to_generate_entropy"];
 /// The starts of the names in the kernel's decompressors.
@@ -81,12 +82,13 @@ pub fn ran(timeline: &Timeline, stretches: impl Iterator<Item = Stretch> + Clone
     }
     let (in_kernel, kernel) = (errands.total(), share(length, errands.total(), sampled));
     let errand = errands.largest().filter(|(word, time)| *time >= in_kernel / 3 && &**word != "kernel");
+    let is_of_files = errand.as_ref().is_some_and(|(word, _)| &**word == FILES);
     let errand = errand.map(|(word, time)| (Errand::Word(word), share(kernel, time, in_kernel)));
     Some(Ran {
         user: length - kernel,
         kernel,
         mostly: dominant_function(&own, kernel).or(errand),
-        directory: directory(timeline, stretches),
+        directory: is_of_files.then(|| directory(timeline, stretches)).flatten(),
     })
 }
 

@@ -126,11 +126,15 @@ impl CriticalPath {
             .filter(|(_, span)| span.part.is_some_and(|part| !part.is_whole()))
             .map(|(id, _)| id)
             .collect();
+        let arming = window.arming_from.zip(window.traced_from).map_or(0..0, |(start, end)| start..end);
         let (mut steps, mut parts) = (Backwards::default(), Vec::new());
         let mut add = |segment: Segment<'_>| {
             let early_phases = (phase == Phase::Boot && segment.end <= before_load).then_some(&phases[..]);
             split(timeline, segment, early_phases, &mut parts);
-            parts.drain(..).rev().for_each(|step| steps.push(step));
+            for step in parts.drain(..).rev() {
+                let is_arming = step.subject == Subject::Unknown && arming.contains(&step.start);
+                steps.push(if is_arming { step.into_arming() } else { step });
+            }
         };
         let mut chain = Vec::new();
         match Self::last(timeline, phase, window, job) {

@@ -187,6 +187,12 @@ impl Step {
         Self { subject, kind: Kind::Phase, state, is_own: false, place, ..self }
     }
 
+    /// The same time, as the module's own.
+    pub(super) fn into_arming(self) -> Self {
+        let (subject, state) = (Subject::Named("boottrace".into()), State::Ran);
+        Self { subject, kind: Kind::Module, state, is_own: true, ..self }
+    }
+
     /// The same time, as systemd's wait for a job that has no process to show for it.
     fn into_unit(self, timeline: &Timeline, job: JobId, wait: JobWait) -> Self {
         let (unit, Job { span, action, .. }) = (timeline.jobs.unit_of(job), &timeline.jobs[job]);
