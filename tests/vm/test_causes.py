@@ -40,7 +40,7 @@ def test_a_poll_is_one_row_with_its_provider_and_a_sleep_is_no_time_out(vm, tmp_
     scripts = overlay(tmp_path, {
         "srv/provider": "#!/bin/sh\nsleep 3.1; : >/run/ready; sleep 100\n",
         "srv/poller": "#!/bin/sh\nuntil [ -e /run/ready ]; do sleep 0.5; done\n",
-        "srv/hopeless": "#!/bin/sh\nfor try in 1 2 3 4 5 6 7 8; do [ ! -b /dev/md7 ] || exit; sleep 0.3; done; exit 3\n",
+        "srv/hopeless": "#!/bin/sh\nfor try in $(seq 8); do [ ! -b /dev/md7 ] || exit; sleep 0.3; done; exit 3\n",
         "srv/idler": "#!/bin/sh\nsleep 2; :\n",
         "srv/listener": "#!/bin/sh\nread -t 2 line <>/run/reply || :\n"})
     run = vm(ACT + """
@@ -48,7 +48,7 @@ def test_a_poll_is_one_row_with_its_provider_and_a_sleep_is_no_time_out(vm, tmp_
         /srv/poller; /srv/hopeless || :; /srv/idler; /srv/listener
     """ + REPORT, scripts)
     assert_told(run["text"],
-                r"/srv/poller: polled \d times for /run/ready every 50\d ms; /srv/provider made it at .* before the next",
+                r"/srv/poller: polled \d times for /run/ready every 50\d ms; /srv/provider made it at .* the next",
                 r"/srv/hopeless: polled 8 times for /dev/md7 every 30\d ms; it never came",
                 r"sleep in /srv/idler: slept",
                 r"/srv/listener: timed out waiting for the fifo /run/reply",

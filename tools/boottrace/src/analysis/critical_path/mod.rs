@@ -132,7 +132,9 @@ impl CriticalPath {
             let early_phases = (phase == Phase::Boot && segment.end <= before_load).then_some(&phases[..]);
             split(timeline, segment, early_phases, &mut parts);
             for step in parts.drain(..).rev() {
-                let is_arming = step.subject == Subject::Unknown && arming.contains(&step.start);
+                let is_arming = step.subject == Subject::Unknown
+                    && arming.start <= step.start
+                    && step.start + step.length <= arming.end;
                 steps.push(if is_arming { step.into_arming() } else { step });
             }
         };
