@@ -23,7 +23,8 @@ pub(super) fn clauses(step: &Step, rivals: usize) -> Vec<String> {
     if let State::Waited(Awaited::Poll(poll)) = &step.state {
         clauses.push(outcome(poll, step.why.as_ref().and_then(|why| why.provider.as_ref())));
     }
-    let Some(Why { ran, behind, io, blocked, child, holder, waiter, no_carrier, sleeps, .. }) = step.why.as_deref()
+    let Some(Why { ran, behind, io, blocked, child, busy_child, holder, waiter, no_carrier, sleeps, .. }) =
+        step.why.as_deref()
     else {
         return clauses;
     };
@@ -42,8 +43,13 @@ pub(super) fn clauses(step: &Step, rivals: usize) -> Vec<String> {
     if *sleeps > 1 {
         clauses.push(format!("{} of {} on average", counted(*sleeps, "sleep"), duration(step.length / *sleeps as u64)));
     }
-    clauses.extend(blocked.as_ref().filter(|_| child.is_none()).map(|on| format!("it was {}", doing(on))));
+    clauses.extend(
+        blocked.as_ref().filter(|_| child.is_none() && busy_child.is_none()).map(|on| format!("it was {}", doing(on))),
+    );
     clauses.extend(child.as_ref().map(|(child, on)| format!("its child {} was {}", child.program, doing(on))));
+    clauses.extend(
+        busy_child.as_ref().map(|(child, own)| format!("its child {} was running: {}", child.program, self::ran(own))),
+    );
     clauses.extend(holder.as_ref().map(|(holder, on)| match on {
         Some(on) => format!("{} had that, and was {}", who(holder), doing(on)),
         None => format!("{} had that", who(holder)),

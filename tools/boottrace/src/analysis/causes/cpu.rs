@@ -12,6 +12,7 @@ use std::path::Path;
 
 /// Fewer say too little of the whole.
 const SAMPLES_MIN: usize = 5;
+const BUSY_SHARE: Nanos = 4;
 const FUNCTIONS_MIN: usize = 3;
 /// In less queueing than this, the samples may all have fallen elsewhere by chance.
 const IDLE_MIN: Nanos = 200 * MILLISECOND;
@@ -90,6 +91,14 @@ pub fn ran(timeline: &Timeline, stretches: impl Iterator<Item = Stretch> + Clone
         mostly: dominant_function(&own, kernel).or(errand),
         directory: is_of_files.then(|| directory(timeline, stretches)).flatten(),
     })
+}
+
+/// The same for a thread that is off the path, if it had a CPU for a fair part of `stretch`.
+pub fn busy(timeline: &Timeline, stretch: Stretch) -> Option<Ran> {
+    let samples = timeline.load.samples_in(stretch.start, stretch.end).iter();
+    let own = samples.filter(|sample| sample.thread == Some(stretch.thread));
+    let length = own.fold(0, |sum: Nanos, sample| sum.saturating_add(sample.length)).min(stretch.end - stretch.start);
+    ran(timeline, [stretch].into_iter(), length).filter(|_| length >= (stretch.end - stretch.start) / BUSY_SHARE)
 }
 
 /// The deepest that holds two thirds of the files.

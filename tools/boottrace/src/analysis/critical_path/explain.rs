@@ -97,9 +97,13 @@ fn explain(timeline: &Timeline, row: &Step, parts: &[Part]) -> Why {
             .cloned();
     }
     if blocked.is_some_and(|found| matches!(found.on, On::Child | On::Signal | On::Pipe)) {
-        if let Some((child, time, asleep)) = usual_wait(timeline, row, longest.and_then(leaf_of).into_iter()) {
+        let leaf = longest.and_then(leaf_of);
+        if let Some((child, time, asleep)) = usual_wait(timeline, row, leaf.clone().into_iter()) {
             why.child = Some((threads.who(child, time), asleep.blockage.clone()));
             blocked = Some(&asleep.blockage);
+        } else if let Some((thread, Range { start, end })) = leaf {
+            let stretch = Stretch { thread, start, end };
+            why.busy_child = cpu::busy(timeline, stretch).map(|ran| (threads.who(thread, stretch.middle()), ran));
         }
     }
     if let Some((holder, time)) = own.and_then(|(_, time, asleep)| Some((asleep.holder?, time))) {

@@ -16,6 +16,8 @@ pub struct Why {
     pub blocked: Option<Blockage>,
     /// The child that it was waiting for, and what that was in.
     pub child: Option<(Who, Blockage)>,
+    /// The child that it was waiting for, if that was on a CPU instead.
+    pub busy_child: Option<(Who, Ran)>,
     /// Who had the lock that it needed, and what that was in.
     pub holder: Option<(Who, Option<Blockage>)>,
     /// Whose wait it was a part of, where that is for something with a name, or inside the kernel.
