@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from large_traces import Shape, chain, jobs, server, shutdown, write
+from large_traces import Shape, causes, chain, jobs, server, shutdown, write
 from support import WORK, Row, command
 
-SHAPES = (chain, jobs, server, shutdown)
+SHAPES = (causes, chain, jobs, server, shutdown)
 SMALL, LARGE = 100_000, 10_000_000
 # The name of a saved boot.
 TRACE = "00000002-0123456789abcdef0123456789abcdef.trace"

@@ -105,6 +105,29 @@ def jobs(trace: Trace, events: int) -> None:
     trace.enter("run", "boot_end")
 
 
+def causes(trace: Trace, events: int) -> None:
+    """Scripts poll for a file, read a disk and queue, while a daemon uses the CPU and that disk."""
+    trace.spawn(1, 5, "/usr/sbin/indexer", "indexer")
+    trace.add(0, 'disk name="sda" file_system="ext4" id=1')
+    for number in range(events // 100):
+        pid = 10 + number % 30000
+        trace.spawn(1, pid, f"/usr/libexec/script-{number % 20}", f"unit-{number % 20}")
+        for _ in range(6):
+            trace.add(pid, f'lookup path="/run/ready-{number % 20}" found=0 key=1')
+            trace.add(pid, 'asleep site="" object="" on=sleep uninterruptible=0 holder=0')
+            trace.wait(pid, 20_000 - 100, "timer", 0, 20_000)
+            for tid in (5, pid):
+                trace.add(tid, "io disk=1 write=0 bytes=4096")
+            trace.add(0, "io_done disk=1 ns=1000", 10_000)
+            trace.wait(pid, 10_000, "io", 2, 1000)
+            for tid in (5, pid):
+                for doing in ("user", "fault", "user", "files"):
+                    trace.add(tid, f'sample doing="{doing}" function="" ns=1000 function_ns=0 cpu_ns={trace.now // 9}')
+            trace.add(pid, "wait asleep_ns=0 uninterruptible=0 cause=cpu by=0 queued_ns=4000")
+        trace.reap(1, pid)
+    trace.enter("run", "boot_end")
+
+
 def shutdown(trace: Trace, events: int) -> None:
     """init stops a service for every 20 events, 5,000 of them at once. One in ten has to be killed."""
     trace.enter("run", "boot_end")

@@ -92,6 +92,17 @@ fn a_file_that_is_made_after_a_poll_gave_up_did_not_end_it() {
 }
 
 #[test]
+fn a_loop_that_goes_through_a_list_of_files_is_no_poll() {
+    for found in [0, 1] {
+        let mut boot = polling_for(&[]);
+        for time in (199..2700).step_by(510) {
+            boot.at(time, 10, &format!("lookup path=/sys/{time}/control found={found} key=1"));
+        }
+        assert_told(&mut boot, "slept 5 sleeps of 500 ms");
+    }
+}
+
+#[test]
 fn queueing_names_a_rival_that_was_there_before_the_module_and_never_exits() {
     let mut boot = with_script();
     boot.kthread(5, "cryptomgr_test").wait(10, [120, 200, 2900], "io");

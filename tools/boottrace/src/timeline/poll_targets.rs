@@ -111,10 +111,20 @@ impl<'a> Checks<'a> {
         for lookup in within(all, first.start..last.woken + CHECK_MAX, |lookup| lookup.time) {
             by_path.entry(&lookup.path).or_default().push(lookup);
         }
-        // A file is a candidate if it was looked for just before the last sleep.
-        let last_check = sleeps[sleeps.len().saturating_sub(2)].woken..last.start;
+        // The check before each sleep, latest first.
+        let mut checks = sleeps.windows(2).rev().map(|pair| pair[0].woken..pair[1].start);
+        let (last_check, earlier_check) = (checks.next()?, checks.next()?);
+        let has = |lookups: &[&Lookup], check: &Range<Nanos>| {
+            !within(lookups, check.clone(), |lookup| lookup.time).is_empty()
+        };
+        // The first check that was watched may have been so only in part.
+        let was_watched = !within(all, first.start..earlier_check.start, |lookup| lookup.time).is_empty();
         let candidates = by_path.values().filter_map(|lookups| {
             let latest = *within(lookups, last_check.clone(), |lookup| lookup.time).last()?;
+            // A loop that goes through a list is no poll.
+            if (was_watched || latest.found) && !has(lookups, &earlier_check) {
+                return None;
+            }
             let is_equipment = EQUIPMENT.iter().any(|start| latest.path.starts_with(start));
             let arrival =
                 self.arrival(poller, latest, lookups.iter().copied().find(|next| next.time >= last.woken), *last);
@@ -133,7 +143,7 @@ impl<'a> Checks<'a> {
             Target::File { path: lookup.path.clone(), arrival: arrival.clone(), is_guess }
         });
         let is_plain = best.is_some_and(|best| rank(best).0 || best.0.is_own);
-        let command = || self.command(poller, last_check.clone(), *last);
+        let command = || self.command(poller, [earlier_check.clone(), last_check.clone()], *last);
         let contents = || match there.iter().filter(|candidate| candidate.0.is_own).collect::<Vec<_>>()[..] {
             [(only, _)] => Some(Target::Contents(only.path.clone())),
             _ => None,
@@ -182,8 +192,8 @@ impl<'a> Checks<'a> {
         asker.unwrap_or(maker)
     }
 
-    /// The program that failed last in the check before the `last` sleep.
-    fn command(&self, poller: ThreadId, check: Range<Nanos>, last: Wait) -> Option<Target> {
+    /// The program that failed last in the check before the `last` sleep, if it failed in the one before too.
+    fn command(&self, poller: ThreadId, [earlier, check]: [Range<Nanos>; 2], last: Wait) -> Option<Target> {
         let (threads, children) = (self.threads, self.children.get(&poller)?);
         let ended = |times| {
             let children = within(children, times, |&child| threads[child].born).iter();
@@ -191,6 +201,7 @@ impl<'a> Checks<'a> {
                 .filter_map(|&child| threads[child].exit.map(|exit| (threads.program(child, exit.time), exit.status)))
         };
         let (program, _) = ended(check).rfind(|command| command.1 != 0)?;
+        ended(earlier).find(|command| command.0 == program && command.1 != 0)?;
         let again = ended(last.woken..last.woken + CHECK_MAX).find(|command| command.0 == program);
         Some(Target::Command { program, succeeded: again.is_some_and(|again| again.1 == 0) })
     }
