@@ -37,8 +37,10 @@ def test_each_planted_fault_is_named_with_its_time(vm, guest):
     agrees(named(path, "calibrate port 7", kind="span"), run.truth("topic"))
 
     problems = report["boot"]["problems"]
-    agrees(named(problems, "bt-consumer (bt_consumer)", kind="deferred", detail="no clock from bt-supplier yet",
+    agrees(named(blame, "bt-consumer (bt_consumer)", kind="deferred", detail="no clock from bt-supplier yet",
                  unfinished=False), run.truth("deferred"))
+    # Nothing waited for that one.
+    assert not [problem for problem in problems if problem["kind"] == "deferred"]
     # This one is quick. The fixture reads its clock on either side of the request.
     [firmware] = named(problems, "bt/missing.bin", detail="error -2, No such file or directory")
     assert 0 < firmware["ms"] <= run.truth("firmware")
@@ -50,8 +52,8 @@ def test_each_planted_fault_is_named_with_its_time(vm, guest):
     assert [phase["name"] for phase in report["boot"]["phases"]] == ["kernel", "initramfs", "userspace"]
     if guest == "debian":
         assert report["boot"]["phases"][1]["ms"] > run.truth("initramfs")
-    longest = sorted(path, key=lambda step: -step["ms"])[:8]
-    for name in [step["name"] for step in longest] + ["bt-consumer", "bt/missing.bin"]:
+    longest = sorted(path, key=lambda step: -step["ms"])[:5]
+    for name in [step["name"].split("/")[-1] for step in longest] + ["bt/missing.bin"]:
         assert name in run["report.txt"]
     assert len(run["report.txt"].splitlines()) <= 24 and report["losses"] == [] == report["stalls"]
 

@@ -87,7 +87,7 @@ def test_a_boot_that_is_stuck_names_its_job_live_on_the_console_and_after_a_rese
         assert [job["name"] for job in jobs] == ["fetch.service", "prompt.service"]
         assert jobs[0]["process"]["name"].endswith("/cat") and jobs[0]["process"]["on"] == "the fifo /run/reply"
         assert re.search(r"fetch.service\n.*cat\[\d+\] has been waiting for the fifo /run/reply since",
-                         "\n".join(run[f"{name}.text"].splitlines()[:3]))
+                         "\n".join(run[f"{name}.text"].splitlines()[:4]))
     step = live["boot"]["critical_path"][0]
     assert (step["unit"], step["on"]) == ("fetch.service", "the fifo /run/reply") and step["ms"] > 25_000
 

@@ -98,7 +98,8 @@ def test_a_hung_device_is_named_on_the_console_and_after_the_reset(vm, hang, cpu
     assert culprit["ms"] >= 2000 and (frame is None or any(frame in line for line in culprit["stack"]))
     for report in ("report.txt", "live.txt"):
         assert "hang or a reset" in run[report].splitlines()[0] and "bt-stuck" in run[report].splitlines()[1]
-    assert named(run.json("path"), "bt-stuck")[-1]["on"] == "never finished"
+    awaited = {"sleep": "the kernel, in hang_for_ever [bt_faults]", "lock": "a kernel lock in device_shutdown"}
+    assert named(run.json("path"), "bt-stuck")[-1]["on"] == awaited.get(hang, "never finished")
 
     stalls = [line for line in run.printed() if line.startswith("stall: ")]
     # With one CPU and preemption off, the console's thread never runs.

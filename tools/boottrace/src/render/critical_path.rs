@@ -135,7 +135,7 @@ pub fn write(out: &mut dyn Write, rows: impl Iterator<Item = Step>, total: Nanos
     for row in rows {
         if is_shown(&row) {
             writeln!(out, "{:>10} {}", duration(row.start), line(&row, total))?;
-            why_line(&row, total).iter().try_for_each(|why| writeln!(out, "{:11}{why}", ""))?;
+            why_line(&row, total, false).iter().try_for_each(|why| writeln!(out, "{:11}{why}", ""))?;
         } else {
             (small, length) = (small + 1, length + row.length);
         }
@@ -178,12 +178,19 @@ pub(super) fn short_line(step: &Step, total: Nanos) -> String {
 }
 
 /// The line under that, for a step that is long enough. A lesser step names one rival for its CPU, if two do not fit.
-pub(super) fn why_line(step: &Step, total: Nanos) -> Option<String> {
-    let text = |rivals| why::clauses(step, rivals).join("; ");
-    let whole =
-        (step.why.is_some() && step.length >= (total / WHY_SHARE).min(SECOND)).then(|| text(why::LISTED_MAX))?;
-    let text = if step.length < total / LESSER_SHARE && ROW_INDENT + whole.len() > WIDTH { text(1) } else { whole };
-    (!text.is_empty()).then(|| format!("{:ROW_INDENT$}{text}", ""))
+/// If it `is_terse`, a lesser step on a CPU has only the causes that fit one line.
+pub(super) fn why_line(step: &Step, total: Nanos, is_terse: bool) -> Option<String> {
+    let (fits, is_lesser) = (|text: &str| ROW_INDENT + text.len() <= WIDTH, step.length < total / LESSER_SHARE);
+    let is_wanted = step.why.is_some() && step.length >= (total / WHY_SHARE).min(SECOND);
+    let mut clauses = is_wanted.then(|| why::clauses(step, why::LISTED_MAX))?;
+    if is_lesser && !fits(&clauses.join("; ")) {
+        clauses = why::clauses(step, 1);
+    }
+    let may_be_cut = is_terse && is_lesser && matches!(step.state, State::Ran | State::Queued);
+    while may_be_cut && clauses.len() > 1 && !fits(&clauses.join("; ")) {
+        clauses.pop();
+    }
+    (!clauses.is_empty()).then(|| format!("{:ROW_INDENT$}{}", "", clauses.join("; ")))
 }
 
 /// What a step is nested in, outermost first, and then the step itself.

@@ -18,6 +18,16 @@ use serde::Serialize;
 use std::io::{self, Write};
 
 const ROWS_SHOWN: usize = 5;
+/// The screen that a report gives up details to fit: that of one phase, and that of a boot with its shutdown.
+const LINES: usize = 24;
+const LINES_FOR_BOTH: usize = 36;
+
+/// How much of each path to show.
+#[derive(Clone, Copy)]
+struct Room {
+    steps: usize,
+    is_terse: bool,
+}
 
 /// What is known of the boot before the running one. Its error is only a note in this boot's report.
 pub type Last = Result<Option<LastBoot>, history::Error>;
@@ -36,12 +46,23 @@ fn history_notes(last: &Last, failures: &Failures) -> impl Iterator<Item = Strin
 }
 
 pub fn write(out: &mut dyn Write, report: &Report, last: &Last, failures: &Failures) -> io::Result<()> {
-    let mut text = Vec::new();
-    write_lines(&mut text, report, last, failures)?;
-    screen::write_wrapped(out, &String::from_utf8_lossy(&text))
+    let has_both = report.boot.is_some() && report.shutdown.is_some();
+    let (lines, steps) = if has_both { (LINES_FOR_BOTH, 3..=4) } else { (LINES, 5..=8) };
+    let fullest = Room { steps: *steps.end(), is_terse: false };
+    let mut screen = Vec::new();
+    for room in [fullest].into_iter().chain(steps.rev().map(|steps| Room { steps, is_terse: true })) {
+        let mut text = Vec::new();
+        write_lines(&mut text, report, last, failures, room)?;
+        screen.clear();
+        screen::write_wrapped(&mut screen, &String::from_utf8_lossy(&text))?;
+        if screen.iter().filter(|&&byte| byte == b'\n').count() <= lines {
+            break;
+        }
+    }
+    out.write_all(&screen)
 }
 
-fn write_lines(out: &mut dyn Write, report: &Report, last: &Last, failures: &Failures) -> io::Result<()> {
+fn write_lines(out: &mut dyn Write, report: &Report, last: &Last, failures: &Failures, room: Room) -> io::Result<()> {
     if report.ending.is_none() {
         write_present(out, report)?;
     }
@@ -54,7 +75,6 @@ fn write_lines(out: &mut dyn Write, report: &Report, last: &Last, failures: &Fai
     }
     writeln!(out, "{}", headline(&report.identity))?;
 
-    let room = if report.boot.is_some() && report.shutdown.is_some() { 4 } else { 8 };
     let is_orderly = |how: &How| matches!(how, How::Clean { .. } | How::EmergencyMode(_));
     let crashed = report.ending.as_ref().is_some_and(|ending| !is_orderly(&ending.what.how));
     if let Some(shutdown) = report.shutdown.as_ref().filter(|shutdown| !(crashed && shutdown.slowest.is_empty())) {
@@ -109,12 +129,12 @@ fn write_more(out: &mut dyn Write, count: usize) -> io::Result<()> {
 }
 
 fn write_last_boot(out: &mut dyn Write, LastBoot { identity, ending, slowest }: &LastBoot) -> io::Result<()> {
-    let date = identity::date(identity).map(|date| format!(" (of {date})")).unwrap_or_default();
-    ending::write(out, &format!("The last boot on record{date}"), &ending.what, 0)?;
+    let date = identity::date(identity).map(|date| format!("It began at {date}. ")).unwrap_or_default();
+    ending::write(out, "The last boot on record", &ending.what, 0)?;
     if let Some(row) = slowest.as_ref().filter(|_| ending.what.in_progress.is_empty()) {
         writeln!(out, "  Slowest, at {}: {} {}", duration(row.length), row.kind.label(), worded(row).title())?;
     }
-    writeln!(out, "  `boottrace -b -1` has more.\n")
+    writeln!(out, "  {date}`boottrace -b -1` has more.\n")
 }
 
 fn headline(identity: &Identity) -> String {
@@ -131,8 +151,7 @@ fn headline(identity: &Identity) -> String {
     }
 }
 
-/// `room` is how many steps of the path to show.
-fn write_section(out: &mut dyn Write, section: &Section, heading: &str, room: usize) -> io::Result<()> {
+fn write_section(out: &mut dyn Write, section: &Section, heading: &str, room: Room) -> io::Result<()> {
     let (length, is_traced) = (section.window.length(), section.window.traced_from.is_some());
     let parts = match &section.parts[..] {
         [] => String::new(),
@@ -150,10 +169,10 @@ fn write_section(out: &mut dyn Write, section: &Section, heading: &str, room: us
     writeln!(out, "\n{heading}: {}{extent}{parts}", duration(length))?;
     if is_traced {
         writeln!(out, "  The longest steps of the critical path:")?;
-        let unexplained = section.steps.iter().skip(room).filter(|step| step.state == State::Unexplained);
-        for step in section.steps.iter().take(room).chain(unexplained) {
+        let unexplained = section.steps.iter().skip(room.steps).filter(|step| step.state == State::Unexplained);
+        for step in section.steps.iter().take(room.steps).chain(unexplained) {
             writeln!(out, "{}", short_line(step, length))?;
-            why_line(step, length).iter().try_for_each(|why| writeln!(out, "{why}"))?;
+            why_line(step, length, room.is_terse).iter().try_for_each(|why| writeln!(out, "{why}"))?;
         }
         if section.own_work > 0 && section.own_work >= length / 100 {
             let (time, share) = (duration(section.own_work), share(section.own_work, length));
