@@ -175,7 +175,9 @@ impl Timeline {
         let mut drafts: Vec<_> = facts.drafts.into_iter().collect();
         drafts.sort_by_key(|own| own.0);
         for ((unit, phase), drafts) in drafts {
-            let mut since = 0;
+            // The unit's earlier commands may be those of a soft reboot.
+            let shutdown = self.shutdown.filter(|_| phase == Phase::Shutdown);
+            let mut since = shutdown.map_or(0, |window| window.start.saturating_sub(LOGGED_WITHIN));
             for (index, &draft) in drafts.iter().enumerate() {
                 let next = drafts.get(index + 1).map(Draft::first_sign);
                 let end = draft.end.unwrap_or_else(|| self.unlogged_end(unit, draft, next, facts.listed.get(&phase)));
