@@ -9,7 +9,7 @@ use crate::record::{awaited::Awaited, kind};
 use crate::store::phase::Phase;
 use crate::store::recorder::{tracing_kernel, Recorder};
 use crate::sys::task::{self, Task};
-use crate::sys::{here, origin::Origin, params::Setting, print::console, stack, string::until_nul};
+use crate::sys::{here, origin::Origin, params::Setting, print::alarm, stack, string::until_nul};
 
 const FRAMES_MAX: usize = 16;
 /// How far a chain of threads that wait for each other is followed.
@@ -39,7 +39,7 @@ impl Stall<'_> {
         });
 
         let comm = privacy::thread(task.comm(), task.is_kernel_thread());
-        console(format_args!(
+        alarm(format_args!(
             "stall: {span} has taken {}, in task {}[{}]",
             Seconds(age_ns),
             Escaped(until_nul(&comm)),
@@ -48,7 +48,7 @@ impl Stall<'_> {
         print_frames(stack);
         for_each_holder(recorder, task, origin.time, &|holder, tid, stack| {
             let what = if holder.on == Awaited::Work { "a work item that runs in" } else { "a lock that is held by" };
-            console(format_args!("  it waits for {what} {}[{tid}]", Escaped(holder.comm)));
+            alarm(format_args!("  it waits for {what} {}[{tid}]", Escaped(holder.comm)));
             print_frames(stack);
         });
     }
@@ -64,7 +64,7 @@ fn record_frames(recorder: &Recorder, phase: Phase, origin: Origin, stack: &[usi
 #[inline(never)]
 fn print_frames(stack: &[usize]) {
     for &address in stack.iter().take(FRAMES_MAX) {
-        console(format_args!("  at {}", Escaped(&symbols::name_of(address))));
+        alarm(format_args!("  at {}", Escaped(&symbols::name_of(address))));
     }
 }
 

@@ -12,7 +12,7 @@ use crate::store::recorder::{tracing_kernel, Recorder};
 use crate::store::{open_spans::Place, phase::Phase, spans};
 use crate::sys::task::{self, Task};
 use crate::sys::ticker::{OnTick, Tickers};
-use crate::sys::{here, params::Setting, print::console, stack};
+use crate::sys::{here, params::Setting, print::alarm, stack};
 use kernel::{prelude::*, sync::Arc, time::Delta};
 
 const PERIOD_NS: u64 = 250_000_000;
@@ -100,8 +100,8 @@ impl Handler {
         let now = here::origin();
         Stall { span, age_ns: span.age(now.time), task, stack: stack.unwrap_or_default() }.report(recorder, phase, now);
         match stack {
-            None => console(format_args!("  no stack: the task's CPU takes no interrupts")),
-            Some([]) => console(format_args!("  no stack: the task is running in user space")),
+            None => alarm(format_args!("  no stack: the task's CPU takes no interrupts")),
+            Some([]) => alarm(format_args!("  no stack: the task is running in user space")),
             Some(_) => {}
         }
         true

@@ -11,6 +11,11 @@ pub(crate) fn console(line: Arguments<'_>) {
     pr_err!("{}\n", line);
 }
 
+/// Prints a line that reaches the console even under `loglevel=3`.
+pub(crate) fn alarm(line: Arguments<'_>) {
+    pr_crit!("{}\n", line);
+}
+
 pub(crate) fn info(line: Arguments<'_>) {
     pr_info!("{}\n", line);
 }

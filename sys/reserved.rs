@@ -54,7 +54,28 @@ impl Drop for ReservedMemory {
 }
 
 /// Pushes `words` out of the CPU's caches, which a reset may discard.
+#[cfg(not(CONFIG_ARM64))]
 pub(crate) fn write_back(words: &[Word]) {
     // SAFETY: The memory is mapped, and its contents do not change.
     unsafe { c::bt_write_back(words.as_ptr().cast_mut().cast(), size_of_val(words)) }
+}
+
+/// The same. On arm64 the kernel's function is empty without `CONFIG_ARM64_PMEM`.
+#[cfg(CONFIG_ARM64)]
+pub(crate) fn write_back(words: &[Word]) {
+    use core::arch::asm;
+    let bytes = words.as_ptr_range();
+    let caches: usize;
+    // SAFETY: The register can always be read. The lines are of mapped memory, and cleaning changes no contents.
+    unsafe {
+        asm!("mrs {}, ctr_el0", out(reg) caches, options(nomem, nostack, preserves_flags));
+        let line = 4 << ((caches >> 16) & 0xf);
+        let mut address = bytes.start as usize & !(line - 1);
+        while address < bytes.end as usize {
+            // Some cores lose data at a clean that does not also invalidate.
+            asm!("dc civac, {}", in(reg) address, options(nostack, preserves_flags));
+            address += line;
+        }
+        asm!("dsb sy", options(nostack, preserves_flags));
+    }
 }

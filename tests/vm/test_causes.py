@@ -25,8 +25,9 @@ def test_a_wait_inside_the_kernel_names_its_interrupt_or_its_holder(vm):
         echo 1 >stall_timeout
         for how in tasklet usb mutex spin probe; do printf '#!/bin/sh\\necho %s >%s\\n' $how $ACT >/run/$how; done
         chmod +x /run/tasklet /run/usb /run/mutex /run/spin /run/probe
-        /run/tasklet; /run/usb; /run/mutex; /run/spin; /run/probe
+        dmesg -n 3; /run/tasklet; /run/usb; /run/mutex; /run/spin; /run/probe
     """ + REPORT)
+    assert "  at bt_reset_controller [bt_causes]" in run.printed()
     assert_told(run["text"],
                 r"/run/tasklet: waited for interrupt bt_hcd:usb9.* in bt_transfer",
                 r"/run/usb: waited for interrupt bt_hcd:usb9.* in bt_transfer",
