@@ -7,7 +7,8 @@ endif
 KDIR ?= /lib/modules/$(shell uname -r)/build
 
 # Runs Kbuild in KDIR or, if that lacks the Rust metadata, in a cached tree that has it.
-KBUILD = kdir=$$(scripts/rust-kdir "$(KDIR)") && $(MAKE) -C "$$kdir" M="$(CURDIR)" $$(scripts/kbuild-variables "$$kdir")
+KBUILD = kdir=$$(scripts/rust-kdir "$(KDIR)") && variables=$$(scripts/kbuild-variables "$$kdir") && \
+	$(MAKE) -C "$$kdir" M="$(CURDIR)" $$variables
 
 PICKED = $(if $(TESTS),-k "$(TESTS)")
 
@@ -34,8 +35,8 @@ deb: ## build Debian packages in build/deb
 	@scripts/deb
 
 clean: ## remove what was built in the checkout
-	rm -rf build Module.symvers modules.order
-	find . sys/c -maxdepth 1 \( -name .bindings.rs -o -name '*.o' -o -name '*.ko' -o -name '*.mod*' -o -name '*.rmeta' -o -name '.*.cmd' \) -delete
+	rm -rf build .carried .abilities* Module.symvers modules.order
+	find . sys/c sys/carried -maxdepth 1 \( -name .bindings.rs -o -name '*.o' -o -name '*.ko' -o -name '*.mod*' -o -name '*.rmeta' -o -name '.*.cmd' \) -delete
 
 stock: ## build boottrace.ko for Debian's kernel, with no toolchain on this machine
 	@built=$$(scripts/stock-module) && echo "$$built/boottrace.ko"

@@ -48,7 +48,9 @@ pub(crate) fn previous(recorder: &Recorder) -> Result<Document> {
     document(snapshot, |out| {
         let date = boot.date.saturating_sub(boot.loaded / 1_000_000_000);
         writeln!(out, "{FORMAT_LINE}")?;
-        write!(out, "info boot_id={:032x} date={date} recovered=1 phase=\"{}\"", boot.id, phase.label())?;
+        // In halves, since `core` formats a `u128` with an index that could panic.
+        let (high, low) = ((boot.id >> 64) as u64, boot.id as u64);
+        write!(out, "info boot_id={high:016x}{low:016x} date={date} recovered=1 phase=\"{}\"", phase.label())?;
         writeln!(out, " now={now} boot_end={boot_end} shutdown_start={shutdown_start}")?;
         writeln!(out, "missed hook=\"damaged_records\" count={damaged}")
     })

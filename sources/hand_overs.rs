@@ -53,7 +53,7 @@ impl HandOvers {
             threads,
             wakers,
             requests: Requests(Words::zeroed(sets * SET_WORDS)?),
-            expiring: Words::zeroed(2 * kernel::cpu::nr_cpu_ids() as usize * EXPIRING_WORDS)?,
+            expiring: Words::zeroed(2 * crate::sys::cpu::numbers() as usize * EXPIRING_WORDS)?,
             functions: Ids::new()?,
         })
     }

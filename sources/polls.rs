@@ -7,7 +7,7 @@
 use super::{privacy::public_part, symbols::hash};
 use crate::record::{event::Event, kind};
 use crate::store::recorder::Recorder;
-use crate::sys::fprobe::{Batch, FunctionHooks, OnReturn};
+use crate::sys::fprobe::{Batch, FunctionHooks, Hook, OnReturn};
 use crate::sys::lock::{boxed_mutex, BoxedMutex};
 use crate::sys::object::{Entry, FileName};
 use crate::sys::work::{Job, OnDemand};
@@ -115,9 +115,12 @@ struct Watch {
 impl Watch {
     fn arm(&self) -> Result<FunctionHooks> {
         let (mut lookups, mut located, mut batch) = (Lookups::default(), KVec::new(), Batch::default());
-        let hooks =
-            [functions::filename_lookup(), functions::do_file_open(), functions::instantiate(), functions::rename()];
-        for hook in hooks.into_iter().filter_map(|hook| hook.locate(&mut lookups).ok()) {
+        let mut locate = |hook: Hook<Handler>| hook.locate(&mut lookups).ok();
+        // The second is its older name.
+        let open = locate(functions::do_file_open()).or_else(|| locate(functions::do_filp_open()));
+        let [lookup, instantiate, rename] =
+            [functions::filename_lookup(), functions::instantiate(), functions::rename()].map(locate);
+        for hook in [open, lookup, instantiate, rename].into_iter().flatten() {
             located.push(hook, GFP_KERNEL)?;
         }
         batch.add(Handler(self.tables.clone()), located)?;

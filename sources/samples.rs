@@ -4,13 +4,15 @@
 
 use super::symbols;
 use crate::record::{event::Event, kind, text::Line};
-use crate::store::recorder::Recorder;
+use crate::store::{phase::Phase, recorder::Recorder};
 use crate::sys::{here, interrupted, memory::Words, origin::Origin, stack, symbol, task::Task, word::Word};
 use core::ops::Range;
 use kernel::prelude::*;
 
 /// Just under a tick at 250 Hz.
 const PERIOD_NS: u64 = 3_500_000;
+/// Reserved memory has little room for the samples that follow a shutdown's last save.
+const RESERVED_PERIOD_NS: u64 = 11_500_000;
 /// Finding a function takes as long as fifty samples, so one stands for this much time in the kernel.
 const FUNCTION_PERIOD_NS: u64 = 30_000_000;
 /// Runs that no interrupt came upon are recorded as nobody's once they add up to this.
@@ -37,6 +39,7 @@ const HELPERS: [&[u8]; 11] = [
 pub(super) struct Samples {
     cpus: Words,
     landmarks: [Range<usize>; 3],
+    period: u64,
 }
 
 /// Only its own CPU uses it, with interrupts off.
@@ -58,9 +61,11 @@ impl Cpu<'_> {
 }
 
 impl Samples {
-    pub(super) fn new() -> Result<Self> {
+    pub(super) fn new(recorder: &Recorder) -> Result<Self> {
+        let is_tight = recorder.has_reserved_memory() && recorder.phase() == Phase::Shutdown;
+        let period = if is_tight { RESERVED_PERIOD_NS } else { PERIOD_NS };
         let landmarks = interrupted::landmarks().map(|function| symbol::extent(function).unwrap_or_default());
-        Ok(Self { cpus: Words::zeroed(kernel::cpu::nr_cpu_ids() as usize * CPU_WORDS)?, landmarks })
+        Ok(Self { cpus: Words::zeroed(crate::sys::cpu::numbers() as usize * CPU_WORDS)?, landmarks, period })
     }
 
     #[inline(always)]
@@ -83,7 +88,7 @@ impl Samples {
     #[inline(never)]
     pub(super) fn take(&self, recorder: &Recorder, task: Task<'_>, busy_with_files: &Word) -> Option<()> {
         let origin = Origin { tid: task.tid(), ..here::origin() };
-        let cpu = self.cpu(origin.cpu).filter(|cpu| origin.time >= cpu.sampled.get() + PERIOD_NS)?;
+        let cpu = self.cpu(origin.cpu).filter(|cpu| origin.time >= cpu.sampled.get() + self.period)?;
         if origin.tid != 0 {
             cpu.count_until(origin.time);
         } else if cpu.busy.get() < UNSEEN_MIN_NS {

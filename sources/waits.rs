@@ -58,7 +58,7 @@ impl Source for Waits {
         let disks = Arc::new(Disks::new(recorder.clone(), wakers.clone())?, GFP_KERNEL)?;
         let handler = Handler {
             polls: Polls::new(recorder.clone())?,
-            samples: Samples::new()?,
+            samples: Samples::new(&recorder)?,
             recorder,
             threads,
             wakers,

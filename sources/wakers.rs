@@ -52,7 +52,7 @@ pub(super) struct Wakers(Words);
 
 impl Wakers {
     pub(super) fn new() -> Result<Self> {
-        Words::zeroed(kernel::cpu::nr_cpu_ids() as usize * CPU_WORDS).map(Self)
+        Words::zeroed(crate::sys::cpu::numbers() as usize * CPU_WORDS).map(Self)
     }
 
     #[inline(always)]

@@ -129,6 +129,10 @@ impl Recorder {
         self.mirror.as_deref().ok()
     }
 
+    pub(crate) fn has_reserved_memory(&self) -> bool {
+        self.mirror.is_ok()
+    }
+
     /// Leaves the time and the phase in reserved memory.
     pub(crate) fn heartbeat(&self) {
         self.mirror().inspect(|mirror| mirror.heartbeat(&self.phase_change()));

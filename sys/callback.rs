@@ -72,7 +72,7 @@ impl Timer<'_> {
     #[inline(always)]
     pub(super) unsafe fn precise(timer: *mut c::hrtimer) -> Self {
         // SAFETY: By this function's contract.
-        let (function, is_hard) = unsafe { ((*timer).function, (*timer).is_hard) };
+        let (function, is_hard) = unsafe { ((*timer).function, c::bt_hrtimer_is_hard(timer)) };
         let function = function.map_or(0, |function| function as usize);
         Self { address: timer as usize, is_precise: true, function, is_hard, lifetime: PhantomData }
     }

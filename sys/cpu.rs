@@ -15,10 +15,16 @@ pub(crate) fn current() -> u32 {
     unsafe { c::bt_this_cpu() }
 }
 
+/// No CPU's number is as large, in this boot.
+pub(crate) fn numbers() -> u32 {
+    // SAFETY: It has no preconditions.
+    unsafe { c::bt_cpu_numbers() }
+}
+
 /// Every CPU number, and whether a CPU can ever have it.
 pub(crate) fn all() -> impl Iterator<Item = (u32, bool)> {
     // SAFETY: The number is below `nr_cpu_ids`.
-    (0..kernel::cpu::nr_cpu_ids()).map(|cpu| (cpu, unsafe { c::bt_cpu_possible(cpu) }))
+    (0..numbers()).map(|cpu| (cpu, unsafe { c::bt_cpu_possible(cpu) }))
 }
 
 pub(crate) fn online_count() -> u32 {

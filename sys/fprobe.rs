@@ -10,6 +10,9 @@ use core::{mem::MaybeUninit, ops::Range};
 use kernel::{error::to_result, prelude::*, sync::Arc};
 use pin_init::zeroed;
 
+/// The calls that may be in progress, on a kernel that keeps them in a pool. Its default is too few for those that sleep.
+const CALLS_MAX: c_int = 512;
+
 /// All of its callbacks run with preemption off.
 pub(crate) trait OnReturn: Send + Sync + 'static {
     /// What an entry hook returns, if it wants to hear of the return.
@@ -96,7 +99,7 @@ trait Dispatch: Send + Sync {
         &self,
         address: usize,
         caller: usize,
-        registers: *mut c::ftrace_regs,
+        registers: *mut c::bt_fprobe_regs,
     ) -> Option<(Option<AnyNote>, bool)>;
 
     /// # Safety
@@ -110,7 +113,7 @@ impl<T: OnReturn> Dispatch for (T, KVec<Located<T>>) {
         &self,
         address: usize,
         caller: usize,
-        registers: *mut c::ftrace_regs,
+        registers: *mut c::bt_fprobe_regs,
     ) -> Option<(Option<AnyNote>, bool)> {
         const { assert!(size_of::<T::Note>() <= size_of::<AnyNote>() && align_of::<T::Note>() <= align_of::<AnyNote>()) };
         let (handler, hooks) = self;
@@ -170,7 +173,9 @@ impl Batch {
         // SAFETY: The addresses are copied. Removal waits a grace period for running callbacks, and
         // later returns are ignored.
         unsafe {
-            let add = |probe| to_result(c::bt_register_fprobe(probe, addresses.as_mut_ptr(), addresses.len() as c_int));
+            let add = |probe| {
+                to_result(c::bt_register_fprobe(probe, addresses.as_mut_ptr(), addresses.len() as c_int, CALLS_MAX))
+            };
             Registration::new(probe, handlers, add, |probe| _ = c::bt_unregister_fprobe(probe))
         }
         .map(FunctionHooks)
@@ -194,7 +199,7 @@ unsafe extern "C" fn entered(
     probe: *mut c::fprobe,
     address: c_ulong,
     caller: c_ulong,
-    registers: *mut c::ftrace_regs,
+    registers: *mut c::bt_fprobe_regs,
     pending: *mut c_void,
 ) -> c_int {
     const SKIP_RETURN: c_int = 1;
@@ -218,7 +223,7 @@ unsafe extern "C" fn returned(
     probe: *mut c::fprobe,
     _address: c_ulong,
     caller: c_ulong,
-    registers: *mut c::ftrace_regs,
+    registers: *mut c::bt_fprobe_regs,
     pending: *mut c_void,
 ) {
     // SAFETY: This is a callback of the registration in `arm`, and comes only if `entered` left that handler's note.

@@ -97,6 +97,7 @@ functions! {
     }
     OnLookup::looks_up(name: FileName) {
         filename_lookup = c"filename_lookup": c::bt_function_filename_lookup, (_, name, _, _) => (FileName::new(name));
+        do_filp_open = c"do_filp_open": c::bt_function_do_filp_open, (_, name, _) => (FileName::new(name));
         do_file_open = c"do_file_open": c::bt_function_do_file_open, (_, name, _) => (FileName::new(name));
     }
     /// A name gets a file: a new one, a renamed one, or one that is read from the disk.

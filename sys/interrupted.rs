@@ -9,7 +9,7 @@ pub(crate) const FILES: &str = "files";
 /// Runs `body` on the task that has this CPU.
 pub(crate) fn with_task<R>(body: impl FnOnce(Task<'_>) -> R) -> R {
     // SAFETY: The current task outlives `body`, which cannot keep the borrow.
-    body(unsafe { Task::new(kernel::task::Task::current_raw().cast()) })
+    body(unsafe { Task::new(c::bt_current()) })
 }
 
 /// A word for what the kernel was doing for that task, or `None` if the task was in its own program.

@@ -4,7 +4,7 @@
 
 use super::{c, registration::Registration};
 use core::{ptr::NonNull, slice};
-use kernel::{container_of, error::to_result, fs::LocalFile, page::PAGE_SIZE, prelude::*, sync::aref::ARef, sync::Arc};
+use kernel::{container_of, error::to_result, page::PAGE_SIZE, prelude::*, sync::Arc};
 use pin_init::zeroed;
 
 /// Both callbacks run in the task that made the system call, and may sleep.
@@ -16,20 +16,27 @@ pub(crate) trait Attribute: Send + Sync + 'static {
 }
 
 /// A reference to an open file, for telling it from others and for finding out when it is closed.
-pub(crate) struct OpenFile(ARef<LocalFile>);
+pub(crate) struct OpenFile(*mut c::file);
 
-// SAFETY: What ties a `LocalFile` to its thread is the file's position, which this gives no access to.
+// SAFETY: What ties a file to its thread is its position, which this gives no access to.
 unsafe impl Send for OpenFile {}
+
+impl Drop for OpenFile {
+    fn drop(&mut self) {
+        // SAFETY: It owns a reference.
+        unsafe { c::fput(self.0) }
+    }
+}
 
 impl OpenFile {
     pub(crate) fn address(&self) -> usize {
-        self.0.as_ptr() as usize
+        self.0 as usize
     }
 
     /// Whether anyone but the holder of this reference has it open.
     pub(crate) fn is_shared(&self) -> bool {
         // SAFETY: The file is alive.
-        unsafe { c::bt_file_count(self.0.as_ptr().cast()) > 1 }
+        unsafe { c::bt_file_count(self.0) > 1 }
     }
 }
 
@@ -168,15 +175,15 @@ unsafe extern "C" fn store<T: Attribute>(
 unsafe extern "C" fn read<T: Attribute>(
     open: *mut c::file,
     _: *mut c::kobject,
-    long: *const c::bin_attribute,
+    long: c::bt_bin_attribute,
     buffer: *mut c_char,
     offset: c::loff_t,
     count: usize,
 ) -> isize {
     // SAFETY: sysfs passes the file that this task is reading, the attribute that `add` registered, and `count` bytes.
     unsafe {
-        let open = OpenFile(LocalFile::from_raw_file(open.cast()).into());
-        fill::<T>(container_of!(long.cast_mut(), File, long), Some(open), offset as usize, buffer, count)
+        let open = OpenFile(c::bt_get_file(open));
+        fill::<T>(container_of!(long as *mut c::bin_attribute, File, long), Some(open), offset as usize, buffer, count)
     }
 }
 
@@ -186,11 +193,11 @@ unsafe extern "C" fn read<T: Attribute>(
 unsafe extern "C" fn write<T: Attribute>(
     _: *mut c::file,
     _: *mut c::kobject,
-    long: *const c::bin_attribute,
+    long: c::bt_bin_attribute,
     buffer: *mut c_char,
     _: c::loff_t,
     count: usize,
 ) -> isize {
     // SAFETY: sysfs passes the attribute that `add` registered, and what was written.
-    unsafe { take::<T>(container_of!(long.cast_mut(), File, long), buffer, count) }
+    unsafe { take::<T>(container_of!(long as *mut c::bin_attribute, File, long), buffer, count) }
 }

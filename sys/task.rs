@@ -110,7 +110,8 @@ impl Task<'_> {
 
     /// Whether it is running here, or is what this interrupt broke into.
     pub(super) fn is_current(self) -> bool {
-        self.as_ptr() == kernel::task::Task::current_raw().cast()
+        // SAFETY: It has no preconditions.
+        self.as_ptr() == unsafe { c::bt_current() }
     }
 
     pub(super) fn is_on_a_cpu(self) -> bool {

@@ -26,15 +26,18 @@ pub(crate) struct Point<T> {
 /// It infers the types in `<>`, which are those of arguments that nothing reads.
 macro_rules! tracepoints {
     ($(
-        $(#[$doc:meta])*
+        $(#[doc = $doc:literal])*
+        $(#[cfg($condition:meta)])?
         $name:ident<$($unread:ident),*>($($raw:tt: $raw_type:ty),*): $prototype:ty
             => $trait:ident::$method:ident($($argument:ident: $type:ty = $value:expr),*);
     )*) => {$(
-        $(#[$doc])*
+        $(#[doc = $doc])*
+        $(#[cfg($condition)])?
         pub(crate) trait $trait {
             fn $method(&self, $($argument: $type),*);
         }
 
+        $(#[cfg($condition)])?
         pub(crate) fn $name<T: $trait>() -> Point<T> {
             /// # Safety
             ///
@@ -62,8 +65,13 @@ tracepoints! {
     sched_process_fork<>(parent: RawTask, child: RawTask): c::bt_trace_sched_process_fork
         => OnFork::fork(parent: Task<'_> = Task::new(parent), child: Task<'_> = Task::new(child));
     /// `last` says whether the process ends with this thread.
+    #[cfg(HAS_EXIT_GROUP_DEAD)]
     sched_process_exit<>(task: RawTask, last: bool): c::bt_trace_sched_process_exit
         => OnExit::exit(task: Task<'_> = Task::new(task), last: bool = last);
+    /// Threads that exit together may each seem to be the last.
+    #[cfg(not(HAS_EXIT_GROUP_DEAD))]
+    sched_process_exit<>(task: RawTask): c::bt_trace_sched_process_exit
+        => OnExit::exit(task: Task<'_> = Task::new(task), last: bool = c::bt_task_is_last(task));
     task_rename<>(task: RawTask, name: *const c_char): c::bt_trace_task_rename
         => OnRename::rename(task: Task<'_> = Task::new(task), name: &[u8] = string::borrow(name));
     cgroup_attach_task<A, B, C>(_: A, _: B, task: RawTask, _: C): c::bt_trace_cgroup_attach_task
@@ -82,6 +90,10 @@ tracepoints! {
             why: Leaving = Leaving::new(preempted, state),
             to: Task<'_> = Task::new(to)
         );
+    #[cfg(not(HAS_HRTIMER_START_WAS_ARMED))]
+    hrtimer_start<A>(timer: *mut c::hrtimer, _: A): c::bt_trace_hrtimer_start
+        => OnPreciseTimerArmed::precise_timer_armed(timer: Timer<'_> = Timer::precise(timer));
+    #[cfg(HAS_HRTIMER_START_WAS_ARMED)]
     hrtimer_start<A, B>(timer: *mut c::hrtimer, _: A, _: B): c::bt_trace_hrtimer_start
         => OnPreciseTimerArmed::precise_timer_armed(timer: Timer<'_> = Timer::precise(timer));
     hrtimer_expire_entry<A>(timer: *mut c::hrtimer, _: A): c::bt_trace_hrtimer_expire_entry

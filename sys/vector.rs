@@ -15,7 +15,7 @@ pub(crate) fn sort<T: Ord>(items: &mut [T]) {
         unsafe { (*left.cast::<T>()).cmp(&*right.cast()) as c_int }
     }
     // SAFETY: The slice is ours, and with no swap function its items are moved as bytes.
-    unsafe { c::sort_nonatomic(items.as_mut_ptr().cast(), items.len(), size_of::<T>(), Some(compare::<T>), None) }
+    unsafe { c::bt_sort(items.as_mut_ptr().cast(), items.len(), size_of::<T>(), Some(compare::<T>)) }
 }
 
 /// So many copies of `value`, if there is memory. It sleeps.

@@ -20,7 +20,7 @@ fn queue<T: Job>() -> *mut c::workqueue_struct {
         if T::URGENT {
             c::system_highpri_wq
         } else {
-            c::system_dfl_wq
+            c::bt_default_workqueue()
         }
     }
 }

@@ -4,6 +4,8 @@
 SUITE=trixie
 # The one place that names the kernel series. Its newest point release is found at set-up.
 SERIES=${SERIES:-7.3}
+# The kernel whose Rust crates a module carries, if its own kernel has none.
+CRATES_SERIES=7.3
 # What guests run. FLAVOUR is one of Debian's, or `debug`.
 case ${ARCH:-} in
 arm64) DEBIAN_ARCH=arm64 MACHINE=aarch64 FLAVOUR=${FLAVOUR:-arm64} ;;

@@ -15,7 +15,6 @@
 #include <linux/poll.h>
 #include <linux/random.h>
 #include <linux/reboot.h>
-#include <linux/sort.h>
 #include <linux/stacktrace.h>
 #include <linux/tty.h>
 #include <linux/unistd.h>

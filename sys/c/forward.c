@@ -28,6 +28,7 @@
 #include <linux/sched/signal.h>
 #include <linux/sched/task_stack.h>
 #include <linux/security.h>
+#include <linux/sort.h>
 #include <linux/tracepoint.h>
 #include <linux/utsname.h>
 #include <linux/vmalloc.h>
@@ -56,6 +57,7 @@ SHIM(void, bt_here, struct bt_here *here)
 }
 
 SHIM(u32, bt_this_cpu, void) { return raw_smp_processor_id(); }
+SHIM(struct task_struct *, bt_current, void) { return current; }
 SHIM(u32, bt_current_tid, void) { return current->pid; }
 SHIM(bool, bt_is_on_stack, const void *object) { return object_is_on_stack(object); }
 SHIM(bool, bt_in_hard_interrupt, void) { return nmi_count() | hardirq_count(); }
@@ -71,8 +73,10 @@ SHIM(void, bt_rcu_enter, void) { rcu_read_lock_sched_notrace(); }
 SHIM(void, bt_rcu_leave, void) { rcu_read_unlock_sched_notrace(); }
 SHIM(void, bt_cond_resched, void) { cond_resched(); }
 SHIM(bool, bt_cpu_possible, unsigned int cpu) { return cpu_possible(cpu); }
+SHIM(unsigned int, bt_cpu_numbers, void) { return nr_cpu_ids; }
 SHIM(unsigned int, bt_online_cpus, void) { return num_online_cpus(); }
 SHIM(void, bt_on_each_cpu, smp_call_func_t function, void *context) { on_each_cpu(function, context, true); }
+SHIM(struct workqueue_struct *, bt_default_workqueue, void) { return system_dfl_wq; }
 SHIM(void, bt_init_delayed_work, struct delayed_work *work, work_func_t run) { INIT_DELAYED_WORK(work, run); }
 
 SHIM(void, bt_mod_delayed_work, struct workqueue_struct *queue, struct delayed_work *work, unsigned int milliseconds)
@@ -82,6 +86,7 @@ SHIM(void, bt_mod_delayed_work, struct workqueue_struct *queue, struct delayed_w
 
 SHIM(bool, bt_work_pending, struct work_struct *work) { return work_pending(work); }
 SHIM(bool, bt_timer_pending, struct timer_list *timer) { return timer_pending(timer); }
+SHIM(bool, bt_hrtimer_is_hard, struct hrtimer *timer) { return timer->is_hard; }
 SHIM(bool, bt_hrtimer_is_queued, struct hrtimer *timer) { return hrtimer_is_queued(timer); }
 SHIM(void, bt_init_irq_work, struct irq_work *work, void (*run)(struct irq_work *)) { *work = IRQ_WORK_INIT_HARD(run); }
 
@@ -96,6 +101,7 @@ SHIM(int, bt_cpuhp_setup_state, const char *name, bt_hotplug_callback comes, bt_
 
 SHIM(unsigned long, bt_stack_kib, void) { return global_node_page_state(NR_KERNEL_STACK_KB); }
 SHIM(bool, bt_task_in_iowait, struct task_struct *task) { return task->in_iowait; }
+SHIM(bool, bt_task_is_last, struct task_struct *task) { return !atomic_read(&task->signal->live); }
 SHIM(bool, bt_task_in_execve, struct task_struct *task) { return task->in_execve; }
 SHIM(struct task_struct *, bt_next_task, struct task_struct *task) { return next_task(task); }
 SHIM(struct task_struct *, bt_next_thread, struct task_struct *task) { return __next_thread(task); }
@@ -121,6 +127,7 @@ SHIM(int, bt_cgroup_path, struct cgroup *cgroup, char *buffer, size_t size) { re
 SHIM(unsigned long, bt_total_pages, void) { return totalram_pages(); }
 SHIM(void *, bt_vmalloc, size_t bytes, gfp_t flags) { return __vmalloc(bytes, flags); }
 SHIM(void, bt_write_back, void *start, size_t size) { arch_wb_cache_pmem(start, size); }
+SHIM(void, bt_sort, void *items, size_t count, size_t size, cmp_func_t compare) { sort_nonatomic(items, count, size, compare, NULL); }
 SHIM(struct module *, bt_this_module, void) { return THIS_MODULE; }
 SHIM(bool, bt_within_module, unsigned long address, struct module *module) { return within_module(address, module); }
 SHIM(bool, bt_within_init, unsigned long address, struct module *module) { return within_module_init(address, module); }
@@ -134,6 +141,7 @@ SHIM(const char *, bt_kernel_release, void) { return init_utsname()->release; }
 /* Files */
 
 SHIM(u32, bt_encode_dev, dev_t device) { return new_encode_dev(device); }
+SHIM(struct file *, bt_get_file, struct file *file) { return get_file(file); }
 SHIM(unsigned long, bt_file_count, struct file *file) { return file_count(file); }
 SHIM(struct file *, bt_file_of, struct files_struct *files, unsigned int fd) { return files_lookup_fd_locked(files, fd); }
 SHIM(const struct path *, bt_file_path, struct file *file) { return &file->f_path; }
@@ -232,24 +240,25 @@ SHIM(void, bt_tracepoints_synchronize, void) { tracepoint_synchronize_unregister
 SHIM(struct kretprobe *, bt_get_kretprobe, struct kretprobe_instance *instance) { return get_kretprobe(instance); }
 SHIM(unsigned long, bt_regs_return_value, struct pt_regs *regs) { return regs_return_value(regs); }
 
-SHIM(int, bt_register_fprobe, struct fprobe *probe, unsigned long *addresses, int count)
+SHIM(int, bt_register_fprobe, struct fprobe *probe, unsigned long *addresses, int count, int calls)
 {
+	fprobe_set_room(probe, calls);
 	return register_fprobe_ips(probe, addresses, count);
 }
 
 SHIM(int, bt_unregister_fprobe, struct fprobe *probe) { return unregister_fprobe(probe); }
 
 #ifdef CONFIG_FPROBE
-SHIM(unsigned long, bt_function_argument, struct ftrace_regs *regs, unsigned int index)
+SHIM(unsigned long, bt_function_argument, bt_fprobe_regs *regs, unsigned int index)
 {
-	return ftrace_regs_get_argument(regs, index);
+	return fprobe_argument(regs, index);
 }
 
-SHIM(unsigned long, bt_function_result, struct ftrace_regs *regs) { return ftrace_regs_get_return_value(regs); }
+SHIM(unsigned long, bt_function_result, bt_fprobe_regs *regs) { return fprobe_result(regs); }
 #else
 /* No fprobe can be registered, so nothing calls these. */
-SHIM(unsigned long, bt_function_argument, struct ftrace_regs *regs, unsigned int index) { return 0; }
-SHIM(unsigned long, bt_function_result, struct ftrace_regs *regs) { return 0; }
+SHIM(unsigned long, bt_function_argument, bt_fprobe_regs *regs, unsigned int index) { return 0; }
+SHIM(unsigned long, bt_function_result, bt_fprobe_regs *regs) { return 0; }
 #endif
 
 SHIM(void, bt_perf_exclude, struct perf_event_attr *attributes, bool kernel, bool user, bool hypervisor)

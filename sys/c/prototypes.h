@@ -52,6 +52,7 @@ struct open_flags;
 PRIVATE(int, _request_firmware, const struct firmware **, const char *, struct device *, void *, size_t, size_t, u32);
 PRIVATE(void, device_set_deferred_probe_reason, const struct device *, struct va_format *);
 PRIVATE(struct file *, do_file_open, int, struct filename *, const struct open_flags *);
+PRIVATE(struct file *, do_filp_open, int, struct filename *, const struct open_flags *);
 PRIVATE(int, filename_lookup, int, struct filename *, unsigned int, struct path *, const struct path *);
 PRIVATE(int, path_mount, const char *, const struct path *, const char *, unsigned long, void *);
 PRIVATE(int, path_umount, const struct path *, int);

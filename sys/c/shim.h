@@ -4,6 +4,8 @@
 
 #include <linux/types.h>
 
+#include "differences.h"
+
 /* Defines a function that only Rust calls, and that has no prototype elsewhere. */
 #define SHIM(type, name, ...)	\
 	type name(__VA_ARGS__);	\

@@ -43,9 +43,11 @@ def test_each_kernel_gets_the_module_or_the_reason_and_is_installed_either_way(i
         apt-get update -qq; mkdir -p /etc/initramfs-tools/conf.d; echo MODULES=list >/etc/initramfs-tools/conf.d/quick
         {install} initramfs-tools /debs/boottrace_*.deb /debs/boottrace-dkms_*.deb
     """)
-    # The stable release's own kernel.
-    assert "It was built without CONFIG_RUST" in inside(f"{install} linux-image-cloud-amd64")
-    assert not has_module("*")
+    # The stable release's own kernel has no Rust, and is built for with nothing fetched.
+    assert "will not be traced" in inside(f"{install} linux-image-cloud-amd64") and not has_module("*")
+    said = inside(f"{install} linux-headers-cloud-amd64")
+    assert "will not be traced" not in said and "Taking the Rust crates" not in inside(
+        "cat /var/lib/dkms/boottrace/*/*/*/log/make.log") and has_module("6.12*")
 
     said = inside(f"""
         mv /usr/bin/rustc /usr/bin/rustc.real
@@ -58,7 +60,7 @@ def test_each_kernel_gets_the_module_or_the_reason_and_is_installed_either_way(i
     assert "Found:    rustc 0.1" in said and not has_module(release)
 
     assert "will not be traced" not in inside(f"{install} --reinstall linux-headers-{release}")
-    assert has_module(release) and inside("dkms status").strip().endswith(": installed")
+    assert has_module(release) and inside(f"dkms status -k {release}").strip().endswith(": installed")
     assert inside(f"modinfo -k {release} -F signer boottrace").strip() == "DKMS module signing key"
     # It asks for the same symbols as the module that the guests load. Rust's names hold a hash of their crate.
     built, prebuilt = (inside(f"xz -dcf {module} >/module.ko; nm -u /module.ko") for module in (

@@ -11,6 +11,8 @@
 #include <linux/platform_device.h>
 #include <linux/workqueue.h>
 
+#include "older_kernels.h"
+
 #define LENGTH_MS 2500
 
 static DECLARE_COMPLETION(done);

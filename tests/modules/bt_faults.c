@@ -6,6 +6,7 @@
 #include <linux/module.h>
 #include <linux/platform_device.h>
 
+#include "older_kernels.h"
 #include "truth.h"
 
 static unsigned int probe_ms, probe_error, spin_ms, supplier_ms, kthread_ms, topic_ms, shutdown_ms;

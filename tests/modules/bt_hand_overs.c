@@ -8,6 +8,8 @@
 #include <linux/rwsem.h>
 #include <linux/workqueue.h>
 
+#include "older_kernels.h"
+
 #define DELAY_MS 600
 #define WORK_MS 50
 

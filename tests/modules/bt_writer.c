@@ -45,8 +45,9 @@ static int on_nmi(unsigned int type, struct pt_regs *regs)
 /* The NMI goes to the next CPU, where it may land in the middle of a record. */
 static void send_nmi(void)
 {
-	unsigned int cpu = cpumask_next_wrap(smp_processor_id(), cpu_online_mask);
+	unsigned int cpu = cpumask_next(smp_processor_id(), cpu_online_mask);
 
+	cpu = cpu < nr_cpu_ids ? cpu : cpumask_first(cpu_online_mask);
 	per_cpu(nmi_wanted, cpu) = true;
 	__apic_send_IPI_mask(cpumask_of(cpu), NMI_VECTOR);
 }

@@ -151,6 +151,16 @@ def kernel():
     return Path(subprocess.check_output([CHECKOUT / "scripts/guest-kernel"], text=True).strip())
 
 
+@functools.cache
+def has_rust():
+    return "CONFIG_RUST=y" in (kernel() / "headers/.config").read_text().split()
+
+
+def samples():
+    """Only a kernel with Rust can have a driver in Rust."""
+    return ["samples/c", *["samples/rust"] * has_rust()]
+
+
 def ran_stale_code(console):
     """With several CPUs, QEMU can run its old translation of kernel text that another CPU has just patched.
 
@@ -173,7 +183,7 @@ def run_guest(directory, script, *options, append="", cpus=1, status=0, fixtures
     directory = Path(tempfile.mkdtemp(dir=directory))
     (directory / "script").write_text(PRELUDE + script)
     if fixtures:
-        options = (*(f"--module={CHECKOUT / path}" for path in ("tests/modules", "samples/c", "samples/rust")),
+        options = (*(f"--module={CHECKOUT / path}" for path in ("tests/modules", *samples())),
                    f"--overlay={CHECKOUT}/tests/faults", f"--overlay={programs()}", *options)
     if quick:
         options = (*shortcuts(options, keep), *options)

@@ -4,34 +4,50 @@ import subprocess
 
 import pytest
 
-from guest import CHECKOUT, kernel
+from guest import CHECKOUT, kernel, samples
 
 pytestmark = pytest.mark.no_guest
+
+PANIC = r" core::\S*(?:panicking|_fail)\S*|U rust_begin_unwind"
 
 
 def run(*command, **options):
     return subprocess.run(command, capture_output=True, text=True, **options)
 
 
+def copy_of_the_source(tmp_path):
+    ignored = shutil.ignore_patterns("build", "target", ".git")
+    return shutil.copytree(CHECKOUT, tmp_path / "tree", ignore=ignored, symlinks=True)
+
+
 def test_make_builds_against_debians_headers(tmp_path):
     headers, release = kernel() / "headers", (kernel() / "release").read_text().strip()
-    tree = tmp_path / "tree"
-    shutil.copytree(CHECKOUT, tree, ignore=shutil.ignore_patterns("build", "target", ".git"), symlinks=True)
+    tree = copy_of_the_source(tmp_path)
     made = run("make", f"KDIR={headers}", cwd=tree)
     assert made.returncode == 0 and "warning" not in made.stderr, made.stderr
     assert run("modinfo", "-F", "vermagic", tree / "boottrace.ko").stdout.split()[0] == release
     # The compiler has proved every index and every division, so nothing in the module can panic.
-    imports = run("nm", "-uC", tree / "boottrace.ko").stdout
-    assert "core::fmt" in imports and not re.findall(r"core::\S*(?:panic|_fail)\S*|rust_begin_unwind", imports)
+    # A kernel with Rust has the panic functions itself. Otherwise they would be linked in.
+    symbols = run("nm", "-C", tree / "boottrace.ko").stdout
+    assert "core::fmt" in symbols and not re.findall(PANIC, symbols)
     assert run("make", f"KDIR={headers}", f"INSTALL_MOD_PATH={tmp_path}", "modules_install", cwd=tree).returncode == 0
     assert list((tmp_path / "lib/modules" / release).rglob("boottrace.ko*"))
     assert run("make", f"KDIR={headers}", "clean", cwd=tree).returncode == 0
     assert not list(tree.rglob("*.o")) + list(tree.rglob("*.ko"))
 
 
+@pytest.mark.slow
+def test_an_index_that_could_panic_shows_in_the_modules_symbols(tmp_path):
+    tree = copy_of_the_source(tmp_path)
+    root, start = tree / "rust_boottrace.rs", "let recorder = Recorder::new()?;"
+    root.write_text(root.read_text().replace(start, start + "core::hint::black_box(b\"ab\"[sys::here::now() as usize]);"))
+    assert run("make", f"KDIR={kernel()}/headers", cwd=tree).returncode == 0
+    assert re.findall(PANIC, run("nm", "-C", tree / "boottrace.ko").stdout)
+
+
 @pytest.mark.parametrize("config, cause, cure", [
     (None, "holds no kernel headers", "apt install linux-headers"),
-    ("CONFIG_64BIT=y\n", "without CONFIG_RUST", "CONFIG_RUST=y"),
+    ("CONFIG_X86=y\n", "a 32-bit one", "64-bit kernel"),
     ('CONFIG_64BIT=y\nCONFIG_RUST=y\nCONFIG_RUSTC_VERSION_TEXT="rustc 0.1"\n', "It needs: rustc 0.1", "RUSTC="),
 ])
 def test_an_unfit_kernel_gets_the_cause_and_the_cure(tmp_path, config, cause, cure):
@@ -41,7 +57,7 @@ def test_an_unfit_kernel_gets_the_cause_and_the_cure(tmp_path, config, cause, cu
     assert made.returncode != 0 and cause in made.stderr and cure in made.stderr
 
 
-@pytest.mark.parametrize("language", ["c", "rust"])
+@pytest.mark.parametrize("language", [path.removeprefix("samples/") for path in samples()])
 def test_an_instrumented_driver_needs_us_only_when_asked_to(language):
     def build(*arguments):
         built = run(CHECKOUT / "scripts/stock-module", CHECKOUT / "samples" / language, *arguments)

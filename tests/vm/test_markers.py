@@ -1,6 +1,6 @@
 import pytest
 
-from guest import events_of, tables
+from guest import events_of, samples, tables
 
 
 def test_markers_follow_the_rules(vm):
@@ -90,8 +90,9 @@ def test_full_tables_count_their_losses_exactly(vm):
 
 
 def test_other_modules_write_markers(vm):
-    run = vm("modprobe boottrace_sample_c; modprobe boottrace_sample_rust; keep log")
-    for process in ("sample_c", "sample_rust"):
+    names = [path.replace("samples/", "sample_") for path in samples()]
+    run = vm("".join(f"modprobe boottrace_{name}; " for name in names) + "keep log")
+    for process in names:
         start, done = [row for row in tables(run["log"])[0] if row.process == process]
         assert (start.event, done.event) == ("reset of port 3 start", "reset of port 3 done")
         assert done.msecs - start.msecs >= 19

@@ -39,7 +39,7 @@ def slept_on_the_path(run, script):
 def test_a_boot_with_floods_of_every_sort_loses_nothing(vm):
     run = vm(FUNCTIONS + f"""
         for name in first second third; do culprit $name; done
-        switches {scaled(20_000)}
+        switches {scaled(20_000)} batch
         forks {scaled(7500)}; culprit after-the-floods
         next_pid() {{ echo $(($1 - 1)) >/proc/sys/kernel/ns_last_pid; }}
         next_pid 10000; crowd threads 100; next_pid $((10000 + 4096 + 20)); culprit beside-the-threads

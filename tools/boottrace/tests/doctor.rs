@@ -7,7 +7,7 @@ use std::fs;
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 
-const SYMBOLS: &str = "0 T rust_fmt_argument\n0 T register_module_notifier\n0 T register_kretprobe\n\
+const SYMBOLS: &str = "0 T register_module_notifier\n0 T register_kretprobe\n\
     0 T tracepoint_probe_register\n0 T register_fprobe_ips\n";
 const OPTIONS: &str = "quiet reserve_mem=4M:32M:boottrace initcall_debug log_buf_len=4M";
 const UNITS: &str = "usr/lib/systemd/system";
@@ -89,7 +89,6 @@ fn a_machine_with_everything_needs_no_cure() {
 #[test]
 fn a_kernel_is_told_what_it_lacks() {
     let lacking = |function| Root::healthy().put("proc/kallsyms", &SYMBOLS.replace(function, "other"));
-    lacking("rust_fmt_argument").finds("kernel", Status::Failed, "-t trixie-backports linux-image-cloud-amd64");
     lacking("register_kretprobe").without("etc/os-release").finds("kernel", Status::Failed, "with CONFIG_KPROBES=y");
     lacking("register_fprobe_ips").finds("kernel", Status::Note, "CONFIG_FPROBE=y");
 }

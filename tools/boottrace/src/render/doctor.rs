@@ -68,7 +68,7 @@ pub fn write(out: &mut dyn Write, rows: &[Row], as_json: bool) -> io::Result<()>
 fn kernel(found: &Kernel, release: &str) -> Words {
     let rebuild = |options: &str| format!("rebuild the kernel with {options}");
     match found {
-        Kernel::Fit => fine(format!("Linux {release} has Rust, kprobes and fprobes")),
+        Kernel::Fit => fine(format!("Linux {release} has kprobes and fprobes")),
         Kernel::LockedDown => lack(
             "the kernel is locked down for confidentiality, so drivers, mounts and devices are not traced",
             "boot with lockdown=integrity",
@@ -78,16 +78,9 @@ fn kernel(found: &Kernel, release: &str) -> Words {
             rebuild("CONFIG_FPROBE=y"),
         ),
         Kernel::NoSymbols => lack(format!("Linux {release} has no /proc/kallsyms"), rebuild("CONFIG_KALLSYMS=y")),
-        Kernel::Lacks { options, backported } => {
+        Kernel::Lacks(options) => {
             let options = options.iter().map(|option| format!("{option}=y")).collect::<Vec<_>>().join(" ");
-            let flavour = release.split_once('-').map_or("amd64", |split| split.1);
-            let install = format!(
-                "enable trixie-backports, then: apt install -t trixie-backports linux-image-{flavour} && reboot"
-            );
-            lack(
-                format!("Linux {release} was built without {options}"),
-                if *backported { install } else { rebuild(&options) },
-            )
+            lack(format!("Linux {release} was built without {options}"), rebuild(&options))
         }
     }
 }

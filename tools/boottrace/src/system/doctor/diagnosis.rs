@@ -31,11 +31,7 @@ pub enum Kernel {
     LockedDown,
     NoFprobes,
     NoSymbols,
-    /// `backported` is whether the distribution offers a kernel that has the options.
-    Lacks {
-        options: Vec<&'static str>,
-        backported: bool,
-    },
+    Lacks(Vec<&'static str>),
 }
 
 pub enum Module {

@@ -4,8 +4,7 @@ use super::diagnosis::{Initramfs, Kernel, Module, Signature};
 use crate::system::machine::Machine;
 
 /// A function that only a kernel with the option has. Unlike the configuration, these are always at hand.
-const NEEDED: [(&str, &str); 5] = [
-    ("CONFIG_RUST", "rust_fmt_argument"),
+const NEEDED: [(&str, &str); 4] = [
     ("CONFIG_MODULES", "register_module_notifier"),
     ("CONFIG_KPROBES", "register_kretprobe"),
     ("CONFIG_FTRACE", "tracepoint_probe_register"),
@@ -23,10 +22,7 @@ pub(super) fn kernel(machine: &Machine) -> Kernel {
         [] if machine.lockdown().is_some_and(|mode| mode == "confidentiality") => Kernel::LockedDown,
         [] => Kernel::Fit,
         ["CONFIG_FPROBE"] => Kernel::NoFprobes,
-        _ => {
-            let is_trixie = machine.text("/etc/os-release").contains("VERSION_CODENAME=trixie");
-            Kernel::Lacks { options, backported: is_trixie && machine.release.contains("deb13") }
-        }
+        _ => Kernel::Lacks(options),
     }
 }
 
