@@ -17,7 +17,8 @@ use std::io::{self, Write};
 
 /// Rows under this share of the path are summed into one.
 const SMALL_SHARE: f64 = 0.005;
-const WHY_SHARE: Nanos = 50;
+/// From this part of the path on, a step is shown as 2%.
+const WHY_SHARE: Nanos = 67;
 const LESSER_SHARE: Nanos = 4;
 
 pub(super) fn name(step: &Step) -> Name {
