@@ -171,6 +171,14 @@ unsafe extern "C" fn store<T: Attribute>(
 
 /// # Safety
 ///
+/// `long` is in a `File`.
+unsafe fn file_of(long: *const c::bin_attribute) -> *mut File {
+    // SAFETY: By this function's contract.
+    unsafe { container_of!(long.cast_mut(), File, long) }
+}
+
+/// # Safety
+///
 /// Only sysfs calls it, for a file that was added with a `T`.
 unsafe extern "C" fn read<T: Attribute>(
     open: *mut c::file,
@@ -183,7 +191,7 @@ unsafe extern "C" fn read<T: Attribute>(
     // SAFETY: sysfs passes the file that this task is reading, the attribute that `add` registered, and `count` bytes.
     unsafe {
         let open = OpenFile(c::bt_get_file(open));
-        fill::<T>(container_of!(long as *mut c::bin_attribute, File, long), Some(open), offset as usize, buffer, count)
+        fill::<T>(file_of(long), Some(open), offset as usize, buffer, count)
     }
 }
 
@@ -199,5 +207,5 @@ unsafe extern "C" fn write<T: Attribute>(
     count: usize,
 ) -> isize {
     // SAFETY: sysfs passes the attribute that `add` registered, and what was written.
-    unsafe { take::<T>(container_of!(long as *mut c::bin_attribute, File, long), buffer, count) }
+    unsafe { take::<T>(file_of(long), buffer, count) }
 }

@@ -2,6 +2,7 @@
 /* Long waits and runs inside the kernel, each with a cause to name. A parameter does each. */
 #include <linux/completion.h>
 #include <linux/delay.h>
+#include <linux/fs.h>
 #include <linux/hrtimer.h>
 #include <linux/interrupt.h>
 #include <linux/irq.h>
