@@ -40,7 +40,8 @@ def test_make_builds_against_debians_headers(tmp_path):
 def test_an_index_that_could_panic_shows_in_the_modules_symbols(tmp_path):
     tree = copy_of_the_source(tmp_path)
     root, start = tree / "rust_boottrace.rs", "let recorder = Recorder::new()?;"
-    root.write_text(root.read_text().replace(start, start + "core::hint::black_box(b\"ab\"[sys::here::now() as usize]);"))
+    index = 'core::hint::black_box(b"ab"[sys::here::now() as usize]);'
+    root.write_text(root.read_text().replace(start, start + index))
     assert run("make", f"KDIR={kernel()}/headers", cwd=tree).returncode == 0
     assert re.findall(PANIC, run("nm", "-C", tree / "boottrace.ko").stdout)
 
