@@ -137,6 +137,24 @@ fn io_names_its_disk_its_amount_and_the_other_users() {
 }
 
 #[test]
+fn a_report_gives_up_only_its_small_steps_to_fit_the_screen() {
+    let shown = |lengths: &[u64]| {
+        let (mut boot, mut start) = (Boot::new(), 110);
+        for (pid, length) in (10..).zip(lengths) {
+            let end = start + length;
+            boot.spawn(start, 1, pid, &format!("/bin/step-{pid}")).wait(1, [start, end, end], &pid.to_string());
+            boot.at(start, pid, &format!("asleep on=socket object=\"unix /run/{}\"", "x".repeat(70)));
+            boot.wait(pid, [start, end, end], "timer").at(end, pid, "exit status=256");
+            start = end;
+        }
+        let text = run("report -", boot.end_boot(start).text()).out;
+        (text.matches("timed out").count(), text.lines().count() <= 24)
+    };
+    assert_eq!(shown(&[9000, 500, 500, 500, 500, 500, 500, 500]), (5, true));
+    assert_eq!(shown(&[500; 8]), (8, false));
+}
+
+#[test]
 fn a_program_that_held_the_path_up_and_failed_is_a_problem() {
     let waiting = || {
         let mut boot = with_script();

@@ -5,7 +5,7 @@ use super::caveats::{self, LossJson};
 use super::critical_path::{self, share, short_line, why_line};
 use super::text::duration;
 use super::{ending, errors, identity, json, screen, stuck, usage};
-use crate::analysis::critical_path::State;
+use crate::analysis::critical_path::{State, Step};
 use crate::analysis::findings::caveats::Caveat;
 use crate::analysis::findings::ending::How;
 use crate::analysis::findings::problems::Problem;
@@ -13,7 +13,7 @@ use crate::analysis::findings::{Evidence, Finding};
 use crate::analysis::history::{self, Failures, LastBoot};
 use crate::analysis::report::{Report, Section};
 use crate::timeline::{Identity, Window};
-use crate::trace::{Phase, milliseconds};
+use crate::trace::{Nanos, Phase, milliseconds};
 use serde::Serialize;
 use std::io::{self, Write};
 
@@ -21,6 +21,8 @@ const ROWS_SHOWN: usize = 5;
 /// The screen that a report gives up details to fit: that of one phase, and that of a boot with its shutdown.
 const LINES: usize = 24;
 const LINES_FOR_BOTH: usize = 36;
+/// A step of this part of its path is shown even if that does not fit.
+const ALWAYS_SHOWN_SHARE: Nanos = 10;
 
 /// How much of each path to show.
 #[derive(Clone, Copy)]
@@ -169,8 +171,10 @@ fn write_section(out: &mut dyn Write, section: &Section, heading: &str, room: Ro
     writeln!(out, "\n{heading}: {}{extent}{parts}", duration(length))?;
     if is_traced {
         writeln!(out, "  The longest steps of the critical path:")?;
-        let unexplained = section.steps.iter().skip(room.steps).filter(|step| step.state == State::Unexplained);
-        for step in section.steps.iter().take(room.steps).chain(unexplained) {
+        let is_shown = |&(place, step): &(usize, &Step)| {
+            place < room.steps || step.length >= length / ALWAYS_SHOWN_SHARE || step.state == State::Unexplained
+        };
+        for (_, step) in section.steps.iter().enumerate().filter(is_shown) {
             writeln!(out, "{}", short_line(step, length))?;
             why_line(step, length, room.is_terse).iter().try_for_each(|why| writeln!(out, "{why}"))?;
         }
