@@ -25,7 +25,7 @@ announce = @$(kecho) '  RUSTC   $(@F)'
 inputs = $(shell { $(RUSTC) --version; echo $(crates) $(carried_flags); } | cksum | cut -d' ' -f1)
 filechk_cfg = grep -v CONFIG_RUST $<; printf -- '--cfg=CONFIG_%s\n' RUST $(rustc_features); echo --cfg=inputs_$(inputs)
 
-$(out)/cfg: $(objtree)/include/generated/rustc_cfg FORCE
+$(out)/cfg: $(objtree)/include/generated/rustc_cfg $(abilities) FORCE
 	@mkdir -p $(out)/host $(out)/rust/bindings
 	$(call filechk,cfg)
 
@@ -66,7 +66,7 @@ $(generated): $(src)/sys/carried/bindings.h $(out)/cfg
 	$(carried_bindgen) $(shell grep -Ev '^$(pound)|cfi_encoding' $(crates)/bindgen_parameters) \
 		--blocklist-function '_printk|hrtimer_setup|.*realloc_node_align' -- $(carried_c_flags)
 	@sed -i 's/CARRIED_//g' $@
-$(generated_helpers): $(src)/sys/carried/helpers.c $(out)/cfg $(abilities)
+$(generated_helpers): $(src)/sys/carried/helpers.c $(out)/cfg
 	$(carried_bindgen) --blocklist-type '.*' --allowlist-var '' --allowlist-function 'rust_helper_.*' -- $(carried_c_flags)
 	@sed -Ei 's/pub fn rust_helper_(\w+)/$(pound)[link_name = "rust_helper_\1"] pub fn \1/g' $@
 

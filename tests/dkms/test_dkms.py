@@ -46,8 +46,8 @@ def test_each_kernel_gets_the_module_or_the_reason_and_is_installed_either_way(i
     # The stable release's own kernel has no Rust, and is built for with nothing fetched.
     assert "will not be traced" in inside(f"{install} linux-image-cloud-amd64") and not has_module("*")
     said = inside(f"{install} linux-headers-cloud-amd64")
-    assert "will not be traced" not in said and "Taking the Rust crates" not in inside(
-        "cat /var/lib/dkms/boottrace/*/*/*/log/make.log") and has_module("6.12*")
+    assert "will not be traced" not in said and has_module("6.12*"), said
+    assert "Taking the Rust crates" not in inside("cat /var/lib/dkms/boottrace/*/*/*/log/make.log")
 
     said = inside(f"""
         mv /usr/bin/rustc /usr/bin/rustc.real
