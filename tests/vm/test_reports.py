@@ -37,7 +37,7 @@ class Case:
 
 CASES = [
     Case("close-loop", "https://github.com/rsyslog/rsyslog/issues/5158", DEBIAN_IN_REAL_TIME, "boot",
-         [r"relay\.service", r"relayd", r"\bclose\b|sys_close|close_fd"], "relay.service"),
+         [r"relay\.service", r"relayd", r"closing\s+files|sys_close|close_fd"], "relay.service"),
     Case("file-lock", "https://github.com/projectbuendia/buendia/issues/245", DEBIAN, "boot",
          [r"site-network\.service", r"state\.lock", r"uplink\.service|link-up"], "site-network.service"),
     Case("full-log-socket", "https://github.com/rsyslog/rsyslog/issues/1188", BUSYBOX, "boot",
