@@ -118,6 +118,7 @@ fn a_run_is_split_into_user_and_kernel_time_with_what_dominates() {
         ("doing=read function=wait_for_random_bytes", "gathering entropy"),
         ("doing=module", "loading modules"),
         ("doing=fault", "in page faults"),
+        ("doing=fault function=...", "in page faults"),
         ("doing=kernel function=spin", "in spin"),
     ] {
         let mut boot = with_script();

@@ -6,6 +6,8 @@ use rustc_hash::FxHashMap;
 
 /// The module's word for a thread that was in its own program.
 const USER: &str = "user";
+/// What reserved memory keeps of a function's name.
+const CUT: &str = "...";
 
 /// A CPU had been busy for `length` since its last sample, and this is what it was then found doing.
 pub struct Sample {
@@ -82,7 +84,8 @@ impl Load {
                 cpu: event.cpu as u16,
                 thread,
                 errand: (sample.doing != USER).then(|| threads.name(&sample.doing)),
-                function: (!sample.function.is_empty()).then(|| (threads.name(&sample.function), sample.function_ns)),
+                function: (!["", CUT].contains(&&*sample.function))
+                    .then(|| (threads.name(&sample.function), sample.function_ns)),
                 total: sample.cpu_ns,
             }),
             Record::Open(file) => self.open_files.extend(thread.map(|thread| (time, thread, threads.name(&file.path)))),
