@@ -64,6 +64,25 @@ fn a_link_is_blamed_only_for_a_wait_on_the_network_while_it_had_no_carrier() {
     assert!(!told("on=pipe", 2800).contains("carrier"));
 }
 
+#[test]
+fn a_spare_link_is_not_blamed_while_another_has_a_carrier() {
+    let is_blamed = |live: &str, program: &str| {
+        let mut boot = with_script();
+        boot.at(120, 10, &format!("exec path={program}")).at(150, 0, "link name=docker0 up=1 carrier=0");
+        boot.at(150, 0, &format!("link name={live} up=1 carrier=1")).at(200, 10, "asleep on=socket object=\"udp 53\"");
+        report(boot.wait(10, [200, 2900, 2900], "timer"), 0).contains("docker0 never had a carrier")
+    };
+    assert!(!is_blamed("eth0", "/bin/getent"));
+    assert!(is_blamed("lo", "/bin/getent") && is_blamed("eth0", "/lib/systemd-networkd-wait-online"));
+}
+
+#[test]
+fn queueing_on_an_idle_cpu_is_blamed_on_no_rival() {
+    let mut boot = with_script();
+    samples(boot.wait(10, [190, 200, 2900], "io"), 10, [110, 190], "doing=user");
+    assert_told(&mut boot, "held back for 2.700 s while its CPU was idle");
+}
+
 /// Five sleeps of 500 ms, with a look for each of `paths` before each.
 fn polling_for(paths: &[&str]) -> Boot {
     let mut boot = with_script();

@@ -68,7 +68,7 @@ impl Timeline {
         timeline.sleepers = Sleepers::read(trace, &mut timeline.threads);
         timeline.load = Load::read(trace, &mut timeline.threads);
         timeline.polls = Polls::read(trace, &timeline.threads, &timeline.sleepers);
-        timeline.without_carrier = links::read(trace, &timeline.threads);
+        timeline.links = links::read(trace, &timeline.threads);
         timeline.mark_own_programs(trace);
         let facts = Facts::read(trace, &mut timeline.jobs, &timeline.threads);
         Ok((timeline, facts))

@@ -4,7 +4,7 @@ use super::deferred_work::DeferredWork;
 use super::gaps::Gap;
 use super::identity::Identity;
 use super::jobs::Jobs;
-use super::links::NoCarrier;
+use super::links::LinkUp;
 use super::load::Load;
 use super::losses::Loss;
 use super::polls::Polls;
@@ -128,7 +128,7 @@ pub struct Timeline {
     pub sleepers: Sleepers,
     pub polls: Polls,
     pub load: Load,
-    pub without_carrier: Vec<NoCarrier>,
+    pub links: Vec<LinkUp>,
     pub topic_waits: FxHashMap<ThreadId, Vec<TopicWait>>,
     /// For each unit of the shutdown: how long it waited for its turn, and for which unit last.
     pub queueing: FxHashMap<SpanId, (Nanos, Option<Name>)>,

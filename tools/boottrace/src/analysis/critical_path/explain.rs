@@ -6,8 +6,9 @@ use super::why::Why;
 use crate::analysis::causes::{Stretch, Tally, cpu, disks, providers};
 use crate::analysis::holders;
 use crate::timeline::Timeline;
+use crate::timeline::links::LinkUp;
 use crate::timeline::sleepers::{Asleep, Blockage, On};
-use crate::timeline::threads::{Name, ThreadId};
+use crate::timeline::threads::ThreadId;
 use crate::trace::Nanos;
 use crate::trace::text::base_name;
 use rustc_hash::FxHashMap;
@@ -110,8 +111,13 @@ fn explain(timeline: &Timeline, row: &Step, parts: &[Part]) -> Why {
         let doing = timeline.sleepers.at(threads, holder, time).map(|asleep| asleep.blockage.clone());
         why.holder = Some((threads.who(holder, time), doing));
     }
-    if let Some(longest) = longest.filter(|&longest| awaits_link(timeline, row, longest, blocked)) {
-        why.no_carrier = without_carrier(timeline, all, row.length, longest.end);
+    let is_for_link = longest.is_some_and(|longest| awaits_link(timeline, row, longest));
+    if is_for_link || blocked.is_some_and(Blockage::is_network) {
+        let (live, dead): (Vec<_>, Vec<_>) = links_during(timeline, all, row.length).partition(|link| link.has_carrier);
+        // Traffic may well have gone by a live link, and a machine often has a spare port or an empty bridge.
+        if is_for_link || live.is_empty() {
+            why.no_carrier = dead.into_iter().map(|link| (link.link.clone(), link.end)).collect();
+        }
     }
     why
 }
@@ -134,28 +140,21 @@ fn usual_wait<'a>(
     tally.largest().filter(|&(_, length)| length >= row.length / 2).map(|(key, _)| examples[&key])
 }
 
-fn awaits_link(timeline: &Timeline, row: &Step, stretch: Stretch, blocked: Option<&Blockage>) -> bool {
+fn awaits_link(timeline: &Timeline, row: &Step, stretch: Stretch) -> bool {
     let program = timeline.threads.program(stretch.thread, stretch.end);
     let is_named = |name: &str| AWAIT_LINKS.iter().any(|known| name.contains(known));
-    is_named(base_name(&program))
-        || row.unit.as_deref().is_some_and(is_named)
-        || blocked.is_some_and(Blockage::is_network)
+    is_named(base_name(&program)) || row.unit.as_deref().is_some_and(is_named)
 }
 
-fn without_carrier(
+/// The links that were up, and stayed as they were, for half of the `length` of `stretches`.
+fn links_during(
     timeline: &Timeline,
     stretches: impl Iterator<Item = Stretch> + Clone,
     length: Nanos,
-    end: Nanos,
-) -> Vec<(Name, Option<Nanos>)> {
-    let is_for_most = |start: Nanos, end: Nanos| {
+) -> impl Iterator<Item = &LinkUp> {
+    timeline.links.iter().filter(move |link| {
+        let (start, end) = (link.start, link.end.unwrap_or(Nanos::MAX));
         let shared = stretches.clone().map(|stretch| stretch.end.min(end).saturating_sub(stretch.start.max(start)));
-        shared.sum::<Nanos>() >= length / 2
-    };
-    let links = timeline.without_carrier.iter().filter(|link| link.start < end);
-    let links = links.filter(|link| link.end.is_none_or(|end| end - link.start >= length / 2));
-    links
-        .filter(|link| is_for_most(link.start, link.end.unwrap_or(Nanos::MAX)))
-        .map(|link| (link.link.clone(), link.end))
-        .collect()
+        end - start >= length / 2 && shared.sum::<Nanos>() >= length / 2
+    })
 }
