@@ -6,9 +6,7 @@ FOR_DEBIAN := yes
 endif
 KDIR ?= /lib/modules/$(shell uname -r)/build
 
-# Runs Kbuild in KDIR or, if that lacks the Rust metadata, in a cached tree that has it.
-KBUILD = kdir=$$(scripts/rust-kdir "$(KDIR)") && variables=$$(scripts/kbuild-variables "$$kdir") && \
-	$(MAKE) -C "$$kdir" M="$(CURDIR)" $$variables
+KBUILD = variables=$$(scripts/kbuild-variables "$(KDIR)") && $(MAKE) -C "$(KDIR)" M="$(CURDIR)" $$variables
 
 PICKED = $(if $(TESTS),-k "$(TESTS)")
 

@@ -22,6 +22,10 @@ use ktrace::tracers::Ktrace;
 use store::recorder::Recorder;
 use sys::{procfs::ProcDirectory, reboot::RebootHooks};
 
+#[cfg(not(MODULE))]
+sys::built_in::start_with!(Boottrace::start);
+
+#[cfg(MODULE)]
 module! {
     type: Boottrace,
     name: "boottrace",
@@ -37,8 +41,15 @@ struct Boottrace {
     _reboot: RebootHooks<Reboot>,
 }
 
+#[cfg(MODULE)]
 impl kernel::Module for Boottrace {
     fn init(_: &'static ThisModule) -> Result<Self> {
+        Self::start()
+    }
+}
+
+impl Boottrace {
+    fn start() -> Result<Self> {
         let recorder = Recorder::new()?;
         let control = Control::new(recorder.clone())?;
         let ktrace = Ktrace::new(recorder)?;

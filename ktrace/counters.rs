@@ -6,7 +6,7 @@ use super::window::Window;
 use crate::store::{phase::Phase, recorder::Observer};
 use crate::sys::ftrace::{self, OnCountedCall};
 use crate::sys::per_cpu::{Cpu, EachCpu, WordArray};
-use crate::sys::{task::Task, word::Word};
+use crate::sys::{own, task::Task, word::Word};
 use core::ops::Range;
 use kernel::{prelude::*, sync::Arc};
 
@@ -33,7 +33,7 @@ impl Counters {
     pub(crate) fn new(window: Window, observer: u32) -> Result<Arc<Self>> {
         let counters = Self {
             window,
-            own_text: ftrace::own_text(),
+            own_text: own::text(),
             observer: if observer == 0 { u32::MAX } else { observer },
             addresses: WordArray::zeroed()?,
             counts: EachCpu::new(|_| WordArray::zeroed())?,

@@ -8,7 +8,7 @@ use super::privacy;
 use super::source::{Arming, NotArmed, Period, Plan, Source};
 use crate::record::kind::{self, Kind};
 use crate::store::recorder::Recorder;
-use crate::sys::fprobe::OnReturn;
+use crate::sys::hook::OnReturn;
 use crate::sys::{functions, object::Device};
 use core::convert::Infallible;
 use kernel::sync::Arc;

@@ -7,7 +7,7 @@ use super::source::{Arming, NotArmed, Period, Plan, Source};
 use crate::record::event::Event;
 use crate::record::kind::{self, Kind};
 use crate::store::recorder::Recorder;
-use crate::sys::fprobe::OnReturn;
+use crate::sys::hook::OnReturn;
 use crate::sys::module::{Change, Module, ModuleNotifier, ModuleWatcher};
 use crate::sys::object::{Device, Driver, Format};
 use crate::sys::symbol::{Symbol, SymbolBuffer};

@@ -31,6 +31,7 @@ pub(crate) mod stall_report;
 mod stalls;
 mod stops;
 pub(crate) mod symbols;
+mod takeover;
 mod threads;
 mod waits;
 mod wakers;
@@ -57,6 +58,7 @@ pub(crate) fn start(recorder: &Arc<Recorder>) -> Result<Arc<Sources>> {
             Slot::of::<devices::Devices>(),
             Slot::of::<chosen_functions::ChosenFunctions>(),
             Slot::of::<other_modules::OtherModules>(),
+            Slot::of::<takeover::Takeover>(),
         ],
     )
 }

@@ -7,10 +7,11 @@
 use super::{privacy::public_part, symbols::hash};
 use crate::record::{event::Event, kind};
 use crate::store::recorder::Recorder;
-use crate::sys::fprobe::{Batch, FunctionHooks, Hook, OnReturn};
+use crate::sys::hook::{Batch, Hook, OnReturn};
 use crate::sys::lock::{boxed_mutex, BoxedMutex};
 use crate::sys::object::{Entry, FileName};
 use crate::sys::work::{Job, OnDemand};
+use crate::sys::FunctionHooks;
 use crate::sys::{functions, here, lookup::Lookups, memory::Words, task::Task, word::Word};
 use core::ops::RangeInclusive;
 use kernel::{prelude::*, sync::Arc};
@@ -124,7 +125,7 @@ impl Watch {
             located.push(hook, GFP_KERNEL)?;
         }
         batch.add(Handler(self.tables.clone()), located)?;
-        batch.arm()
+        FunctionHooks::arm(&mut batch)
     }
 }
 

@@ -6,9 +6,9 @@ use super::source::{Arming, NotArmed, Period, Plan, Source};
 use super::{probes::Probes, skipped::Skipped};
 use crate::record::kind::BootTimeout;
 use crate::store::{phase::Phase, recorder::Recorder, rows::KERNEL};
-use crate::sys::fprobe::{Batch, FunctionHooks};
 use crate::sys::lock::{boxed_mutex, BoxedMutex};
 use crate::sys::{here, lookup::Lookups, params::Setting, word::Word, work::Job};
+use crate::sys::{hook::Batch, FunctionHooks};
 use core::fmt::{self, Display};
 use kernel::{prelude::*, sync::Arc};
 
@@ -115,7 +115,7 @@ impl Sources {
                 slot.armed.as_ref().inspect(|source| armed(source));
             }
         }
-        *place = (!arming.batch.names.is_empty()).then(|| arming.batch.arm().ok()).flatten();
+        *place = (!arming.batch.names.is_empty()).then(|| FunctionHooks::arm(&mut arming.batch).ok()).flatten();
         if place.is_none() {
             arming.batch.names.iter().for_each(|name| skipped.add(name.to_str().unwrap_or_default()));
             for slot in slots.iter_mut().filter(|slot| slot.batch == Some(batch)) {

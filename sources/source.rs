@@ -5,7 +5,7 @@
 use super::{probes::Probes, skipped::Skipped};
 use crate::record::kind::Kind;
 use crate::store::recorder::Recorder;
-use crate::sys::fprobe::{Batch, Hook, OnReturn};
+use crate::sys::hook::{Batch, Hook, OnReturn};
 use crate::sys::lookup::Lookups;
 use crate::sys::tracepoint::{Point, Tracepoints};
 use kernel::{alloc::AllocError, prelude::*, sync::Arc};

@@ -5,7 +5,7 @@
 use super::source::{Arming, NotArmed, Period, Plan, Source};
 use crate::record::{kind, text::Line};
 use crate::store::{recorder::Recorder, rows::KERNEL};
-use crate::sys::fprobe::{Hook, OnReturn};
+use crate::sys::hook::{Hook, OnReturn};
 use kernel::{prelude::*, sync::Arc};
 
 pub(super) struct Stages;

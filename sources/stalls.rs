@@ -29,6 +29,9 @@ impl Source for Stalls {
     }
 
     fn arm(arming: &mut Arming<'_>) -> Result<Self, NotArmed> {
+        if !stack::OF_SLEEPERS {
+            arming.skipped.add("stack_trace_save_tsk");
+        }
         Ok(Self { _tickers: Tickers::start(&Arc::new(Handler(arming.recorder.clone()), GFP_KERNEL)?)? })
     }
 }

@@ -37,8 +37,7 @@ impl WorkItem<'_> {
     }
 
     pub(crate) fn is_of_this_module(self) -> bool {
-        // SAFETY: This module is alive.
-        unsafe { c::bt_within_module(self.function(), c::bt_this_module()) }
+        super::own::text().contains(&self.function())
     }
 }
 

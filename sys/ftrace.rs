@@ -288,17 +288,6 @@ mod ops {
     }
 }
 
-/// This module's own code.
-pub(crate) fn own_text() -> Range<usize> {
-    const TEXT: c::mod_mem_type = c::MOD_TEXT;
-    // SAFETY: The module is alive while its code runs, the index is one of its array's, and its text does not move.
-    let (start, size) = unsafe {
-        let text = (&raw const (*c::bt_this_module()).mem).cast::<c::module_memory>().add(TEXT as usize);
-        ((*text).base as usize, (*text).size as usize)
-    };
-    start..start.saturating_add(size)
-}
-
 pub(crate) fn panic_address() -> usize {
     c::panic as *const () as usize
 }

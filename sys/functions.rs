@@ -2,7 +2,7 @@
 
 //! The kernel's functions whose arguments are read. c/prototypes.h gives each one's type.
 
-use super::fprobe::{Hook, OnReturn};
+use super::hook::{Hook, OnReturn};
 use super::object::{Device, Driver, Entry, FileName, Format, MountPoint, NewMount, Remount, SuperBlock};
 use super::prototype::{Prototype, Registers};
 use super::{c, string};

@@ -3,8 +3,6 @@
 //! Reading the kernel log, its clock, and how far the consoles have printed it.
 
 use super::{c, here};
-use core::iter::successors;
-use kernel::container_of;
 use pin_init::zeroed;
 
 /// What to add to the times of the kernel's own records, to get `CLOCK_MONOTONIC`.
@@ -52,7 +50,9 @@ pub(crate) fn end() -> u64 {
 }
 
 /// How many records before `end` the threaded consoles have yet to print, in all.
+#[cfg(HAS_THREADED_CONSOLES)]
 pub(crate) fn backlog(end: u64) -> u64 {
+    use {core::iter::successors, kernel::container_of};
     const THREADED: i16 = c::BT_CON_ENABLED | c::BT_CON_NBCON;
     // SAFETY: The list is walked, with `READ_ONCE`, inside the read-side section that keeps its consoles alive.
     unsafe {
@@ -65,4 +65,9 @@ pub(crate) fn backlog(end: u64) -> u64 {
         c::console_srcu_read_unlock(cookie);
         total
     }
+}
+
+#[cfg(not(HAS_THREADED_CONSOLES))]
+pub(crate) fn backlog(_: u64) -> u64 {
+    0
 }

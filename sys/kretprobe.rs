@@ -59,24 +59,33 @@ impl<T: ProbeHandler> Kretprobe<T> {
         unsafe { (&raw const (*self.kprobe()).flags).read_volatile() & c::KPROBE_FLAG_GONE != 0 }
     }
 
-    /// Calls that went unseen, for lack of an instance or because another probe was running.
     pub(crate) fn missed(&self) -> u64 {
-        // SAFETY: The probe is alive, and these are `READ_ONCE`.
-        let (no_instance, nested) = unsafe {
-            let probe = self.0.object();
-            ((&raw const (*probe).nmissed).read_volatile(), (&raw const (*probe).kp.nmissed).read_volatile())
-        };
-        u64::from(no_instance as u32).saturating_add(nested as u64)
+        // SAFETY: The probe is alive.
+        unsafe { missed(self.0.object()) }
     }
+}
+
+/// Calls that went unseen, for lack of an instance or because another probe was running.
+///
+/// # Safety
+///
+/// The probe is alive.
+pub(super) unsafe fn missed(probe: *const c::kretprobe) -> u64 {
+    // SAFETY: By this function's contract, and these are `READ_ONCE`.
+    let (no_instance, nested) =
+        unsafe { ((&raw const (*probe).nmissed).read_volatile(), (&raw const (*probe).kp.nmissed).read_volatile()) };
+    u64::from(no_instance as u32).saturating_add(nested as u64)
 }
 
 /// The handler and the note of a call, unless its probe is being removed.
 ///
 /// # Safety
 ///
-/// `instance` is that of a running callback of a `Kretprobe<T>`, which does not end during `'a`.
+/// `instance` is that of a running callback of a `Registration<c::kretprobe, T>`, which does not end during `'a`.
 #[inline(always)]
-unsafe fn parts<'a, T: ProbeHandler>(instance: *mut c::kretprobe_instance) -> Option<(&'a T, *mut u64)> {
+pub(super) unsafe fn parts<'a, T: Send + Sync + 'static, Note>(
+    instance: *mut c::kretprobe_instance,
+) -> Option<(&'a T, *mut Note)> {
     // SAFETY: By this function's contract.
     unsafe {
         let probe = c::bt_get_kretprobe(instance);
@@ -89,7 +98,9 @@ unsafe fn parts<'a, T: ProbeHandler>(instance: *mut c::kretprobe_instance) -> Op
 /// It is the entry handler of a `Kretprobe<T>`.
 unsafe extern "C" fn entered<T: ProbeHandler>(instance: *mut c::kretprobe_instance, _: *mut c::pt_regs) -> c_int {
     // SAFETY: This is such a callback, so preemption is off, and the instance has room for the note.
-    unsafe { parts::<T>(instance).inspect(|(handler, note)| note.write_unaligned(handler.entered(Section::assume()))) };
+    unsafe {
+        parts::<T, u64>(instance).inspect(|(handler, note)| note.write_unaligned(handler.entered(Section::assume())))
+    };
     0
 }
 
@@ -100,7 +111,7 @@ unsafe extern "C" fn returned<T: ProbeHandler>(instance: *mut c::kretprobe_insta
     // SAFETY: This is such a callback, so preemption is off. A probe that is there now was there
     // when `entered` wrote the note.
     unsafe {
-        if let Some((handler, note)) = parts::<T>(instance) {
+        if let Some((handler, note)) = parts::<T, u64>(instance) {
             handler.returned(Section::assume(), note.read_unaligned(), c::bt_regs_return_value(regs) as u64);
         }
     }

@@ -7,7 +7,7 @@ use super::{c, string};
 use core::{marker::PhantomData, ptr::NonNull};
 use kernel::{bindings, container_of, prelude::*, sync::rcu, sync::Arc};
 
-pub(crate) const OWN_NAME: &[u8] = b"boottrace";
+pub(crate) use super::module_change::{Change, OWN_NAME};
 
 /// # Invariants
 ///
@@ -81,7 +81,10 @@ pub(crate) fn for_each(mut visit: impl FnMut(Module<'_>)) {
     // SAFETY: The list of modules is private, but /sys/module has the same ones. Its set is static, each
     // member is a `module_kobject`, and a module leaves it, under this lock, before it is freed.
     unsafe {
-        let set = (*c::bt_this_module()).mkobj.kobj.kset;
+        // It is made after a boottrace that is built in has started.
+        let Some(set) = NonNull::new(c::bt_modules()).map(NonNull::as_ptr) else {
+            return;
+        };
         let (lock, head) = (&raw mut (*set).list_lock, &raw mut (*set).list);
         c::bt_spin_lock(lock);
         let mut link = (*head).next;
@@ -94,15 +97,6 @@ pub(crate) fn for_each(mut visit: impl FnMut(Module<'_>)) {
         }
         c::bt_spin_unlock(lock);
     }
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Change {
-    /// Its code is in place, and its init function has yet to run.
-    Coming,
-    Live,
-    /// It is being removed, or its init function failed.
-    Going,
 }
 
 pub(crate) trait ModuleWatcher: Send + Sync + 'static {

@@ -66,14 +66,14 @@ impl<T: OnReboot> Chain<T> for Reboots {
 /// # Safety
 ///
 /// It is the callback of the dumper of a `RebootHooks<T>`.
-unsafe extern "C" fn dump<T: OnReboot>(dumper: *mut c::kmsg_dumper, detail: *mut c::kmsg_dump_detail) {
+unsafe extern "C" fn dump<T: OnReboot>(dumper: *mut c::kmsg_dumper, detail: c::bt_dump_detail) {
     // SAFETY: This is the callback of the registration above, and the detail is lent for the call.
-    let (handler, detail) = unsafe { (Registration::<_, T>::handler_of(dumper), &*detail) };
-    handler.stopping(match detail.reason {
+    let (handler, reason) = unsafe { (Registration::<_, T>::handler_of(dumper), c::bt_dump_reason(detail)) };
+    handler.stopping(match reason {
         c::KMSG_DUMP_SHUTDOWN => StopReason::Shutdown,
         c::KMSG_DUMP_EMERG => StopReason::EmergencyRestart,
         // SAFETY: It is null or the panic's message, which only the CPU that panicked writes.
-        c::KMSG_DUMP_PANIC => StopReason::Panic(unsafe { string::borrow(detail.description) }),
+        c::KMSG_DUMP_PANIC => StopReason::Panic(unsafe { string::borrow(c::bt_dump_description(detail)) }),
         // The kernel may survive an oops.
         _ => return,
     });

@@ -24,7 +24,7 @@ impl ReservedMemory {
         let (mut physical_address, mut size) = (0, 0);
         // SAFETY: The name is a C string, and a region that is found is RAM that the kernel has set aside.
         let start = NonNull::new(unsafe {
-            if c::reserve_mem_find_by_name(c"boottrace".as_char_ptr(), &mut physical_address, &mut size) == 0 {
+            if !c::bt_find_reserved(c"boottrace".as_char_ptr(), &mut physical_address, &mut size) {
                 return None;
             }
             c::memremap(physical_address, size as usize, c::BT_MEMREMAP_WB)

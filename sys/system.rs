@@ -29,12 +29,25 @@ pub(crate) fn boot_id() -> Result<u128> {
     Ok(text.iter().filter_map(|&digit| char::from(digit).to_digit(16)).fold(0, |id, digit| id << 4 | u128::from(digit)))
 }
 
-/// Reads a file of procfs through a mount of its own, since /proc may not be mounted yet.
+/// Whether a file system that is never a module has that file. It sleeps.
+#[cfg(all(MODULE, CONFIG_EVENT_TRACING))]
+pub(super) fn has_file(file_system: &CStr, name: &CStr) -> bool {
+    with_file(file_system, name, &mut |_| 0).is_ok()
+}
+
 fn read_proc<'a>(name: &CStr, buffer: &'a mut [u8]) -> Result<&'a [u8]> {
-    let proc = c"proc".as_char_ptr();
-    // SAFETY: The names are C strings, and a null type is refused. procfs is never a module, so its type is not counted.
+    // SAFETY: The file is open, and the size is the buffer's.
+    let read = &mut |file| unsafe { c::kernel_read(file, buffer.as_mut_ptr().cast(), buffer.len(), &mut 0) };
+    let length = with_file(c"proc", name, read)?;
+    buffer.get(..usize::try_from(length)?).ok_or(EIO)
+}
+
+/// Opens a file through a mount of its own, since nothing may be mounted yet.
+fn with_file(file_system: &CStr, name: &CStr, body: &mut dyn FnMut(*mut c::file) -> isize) -> Result<isize> {
+    let sort = file_system.as_char_ptr();
+    // SAFETY: The names are C strings, and a null type is refused. The type is of no module, so it is not counted.
     let mount = from_err_ptr(unsafe {
-        c::vfs_kern_mount(c::get_fs_type(proc), c::BT_SB_KERNMOUNT, proc, core::ptr::null_mut())
+        c::vfs_kern_mount(c::get_fs_type(sort), c::BT_SB_KERNMOUNT, sort, core::ptr::null_mut())
     })?;
     // SAFETY: The reference is ours.
     let _mount = ScopeGuard::new(|| unsafe { c::mntput(mount) });
@@ -42,7 +55,5 @@ fn read_proc<'a>(name: &CStr, buffer: &'a mut [u8]) -> Result<&'a [u8]> {
     let file = from_err_ptr(unsafe { c::bt_open_in_mount(mount, name.as_char_ptr()) })?;
     // SAFETY: The reference is ours.
     let _file = ScopeGuard::new(|| unsafe { c::fput(file) });
-    // SAFETY: The file is open, and the size is the buffer's.
-    let length = unsafe { c::kernel_read(file, buffer.as_mut_ptr().cast(), buffer.len(), &mut 0) };
-    buffer.get(..usize::try_from(length)?).ok_or(EIO)
+    Ok(body(file))
 }

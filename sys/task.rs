@@ -129,7 +129,7 @@ impl Task<'_> {
 
     /// Whether its saved registers are those of its own program, which has not begun to exit.
     pub(super) fn is_in_user_program(self) -> bool {
-        field!(self, flags) & (bindings::PF_KTHREAD | bindings::PF_USER_WORKER | bindings::PF_EXITING) == 0
+        field!(self, flags) & (bindings::PF_KTHREAD | c::BT_PF_USER_WORKER | bindings::PF_EXITING) == 0
             && field!(self, __state) & (bindings::__TASK_STOPPED | bindings::__TASK_TRACED) == 0
     }
 

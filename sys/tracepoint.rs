@@ -100,6 +100,10 @@ tracepoints! {
         => OnPreciseTimer::precise_timer_expires(timer: Timer<'_> = Timer::precise(timer));
     /// The timer may have been freed by then.
     hrtimer_expire_exit<A>(_: A): c::bt_trace_hrtimer_expire_exit => OnPreciseTimerDone::precise_timer_done();
+    #[cfg(HAS_TIMER_START_FLAGS)]
+    timer_start<A, B>(timer: *mut c::timer_list, _: A, _: B): c::bt_trace_timer_start
+        => OnTimerArmed::timer_armed(timer: Timer<'_> = Timer::coarse(timer));
+    #[cfg(not(HAS_TIMER_START_FLAGS))]
     timer_start<A>(timer: *mut c::timer_list, _: A): c::bt_trace_timer_start
         => OnTimerArmed::timer_armed(timer: Timer<'_> = Timer::coarse(timer));
     timer_expire_entry<A>(timer: *mut c::timer_list, _: A): c::bt_trace_timer_expire_entry

@@ -42,13 +42,13 @@ impl<T: Job> Work<T> {
                 }
             }
         }
-        // SAFETY: Removal disables the work, so that it cannot queue itself again, and waits for it.
+        // SAFETY: Removal keeps the work from queueing itself again, and waits for it.
         unsafe {
             let add = |work| {
                 c::bt_init_delayed_work(work, Some(run::<T>));
                 Ok(())
             };
-            Registration::new(zeroed(), job, add, |work| _ = c::disable_delayed_work_sync(work))
+            Registration::new(zeroed(), job, add, |work| c::bt_disable_delayed_work(work))
         }
         .map(Self)
     }

@@ -2,10 +2,12 @@
 # Settings and helpers that the set-up scripts share.
 
 SUITE=trixie
-# The one place that names the kernel series. Its newest point release is found at set-up.
-SERIES=${SERIES:-7.3}
-# The kernel whose Rust crates a module carries, if its own kernel has none.
-CRATES_SERIES=7.3
+# The one place that names kernel series. The newest point release of each is found at set-up.
+SERIES=${SERIES:-6.12}
+# The oldest that the module builds for, and the release of Debian that has it.
+OLDEST_SERIES=6.1 OLDEST_SUITE=bookworm
+# The oldest whose own Rust crates will do, and the one whose crates a module carries otherwise.
+OLDEST_CRATES=7.2 CRATES_SERIES=7.3
 # What guests run. FLAVOUR is one of Debian's, or `debug`.
 case ${ARCH:-} in
 arm64) DEBIAN_ARCH=arm64 MACHINE=aarch64 FLAVOUR=${FLAVOUR:-arm64} ;;
@@ -42,6 +44,18 @@ update_package_lists() { flock /var/lib/apt apt-get update -qq; }
 
 # package_list NAME: the packages in scripts/packages/NAME, on one line.
 package_list() { sed 's/#.*//' "$CHECKOUT/scripts/packages/$1" | xargs; }
+
+# is_since OLDEST SERIES: whether the second is at least the first.
+is_since() { printf '%s\n' "$1" "$2" | sort -CV; }
+
+# sources_in PATH...: the files there that no build has made, one to a line.
+sources_in() {
+	find -L "$@" -name .git -prune -o -type f ! -name '*.o' ! -name '*.ko' ! -name '.*' ! -name '*.mod*' \
+		! -name Module.symvers ! -name modules.order -print | sort
+}
+
+# The module's own, from the top of the checkout.
+module_files() { sources_in Kbuild ./*.rs sys record store sources ktrace output control; }
 
 # fingerprint TEXT...: a short name that changes when the text does.
 fingerprint() { printf '%s\n' "$@" | sha256sum | cut -c1-10; }

@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 
-# debian_source VERSION: unpacks the kernel source of that package version, once for all flavours, and prints its path.
+# debian_source SERIES: unpacks Debian's source of that kernel, and prints its path.
 debian_source() {
 	local tree=$CACHE/source-$1
 	cached "$tree" unpack_source "$1" "$tree"
@@ -10,7 +10,7 @@ debian_source() {
 unpack_source() {
 	local tarball
 	cd "$2" || exit
-	tarball=$(debian_tarball "$1")
+	tarball=$(debian_tarball "$(newest_source "$1")")
 	mkdir linux
 	tar -xf "$tarball" -C linux --strip-components=1
 	rm -rf package

@@ -20,6 +20,9 @@
 #include <linux/unistd.h>
 #include <net/af_unix.h>
 #include <uapi/linux/mount.h>
+#ifdef CONFIG_X86
+#include <asm/unwind.h>
+#endif
 
 /* Macros that bindgen cannot work out by itself. */
 #define CONSTANT(type, name) const type BT_##name = name
@@ -29,6 +32,7 @@ CONSTANT(gfp_t, __GFP_NOWARN);
 CONSTANT(gfp_t, __GFP_RETRY_MAYFAIL);
 CONSTANT(gfp_t, __GFP_ZERO);
 CONSTANT(u32, PID_MAX_LIMIT);
+CONSTANT(u32, PF_USER_WORKER);
 CONSTANT(u32, NR_CPUS);
 CONSTANT(size_t, THREAD_SIZE);
 CONSTANT(int, SB_KERNMOUNT);
@@ -39,8 +43,10 @@ CONSTANT(u32, MNT_UMOUNT);
 CONSTANT(u32, SOCK_DGRAM);
 CONSTANT(u32, SOCK_STREAM);
 CONSTANT(size_t, KSYM_SYMBOL_LEN);
+#ifdef HAS_THREADED_CONSOLES
 CONSTANT(short, CON_ENABLED);
 CONSTANT(short, CON_NBCON);
+#endif
 CONSTANT(unsigned long, MEMREMAP_WB);
 CONSTANT(u64, PERF_SAMPLE_BRANCH_STACK);
 CONSTANT(u64, PERF_SAMPLE_BRANCH_ANY);

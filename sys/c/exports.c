@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The functions of include/boottrace.h. Rust cannot define one with variable arguments. */
+#include <linux/kernel.h>
 #include <linux/module.h>
-#include <linux/sprintf.h>
 
 #include "shim.h"
 

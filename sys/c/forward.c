@@ -29,6 +29,8 @@
 #include <linux/sched/task_stack.h>
 #include <linux/security.h>
 #include <linux/sort.h>
+#include <linux/trace.h>
+#include <linux/trace_events.h>
 #include <linux/tracepoint.h>
 #include <linux/utsname.h>
 #include <linux/vmalloc.h>
@@ -84,6 +86,7 @@ SHIM(void, bt_mod_delayed_work, struct workqueue_struct *queue, struct delayed_w
 	mod_delayed_work(queue, work, msecs_to_jiffies(milliseconds));
 }
 
+SHIM(void, bt_disable_delayed_work, struct delayed_work *work) { disable_delayed_work_sync(work); }
 SHIM(bool, bt_work_pending, struct work_struct *work) { return work_pending(work); }
 SHIM(bool, bt_timer_pending, struct timer_list *timer) { return timer_pending(timer); }
 SHIM(bool, bt_hrtimer_is_hard, struct hrtimer *timer) { return timer->is_hard; }
@@ -107,7 +110,7 @@ SHIM(struct task_struct *, bt_next_task, struct task_struct *task) { return next
 SHIM(struct task_struct *, bt_next_thread, struct task_struct *task) { return __next_thread(task); }
 SHIM(void, bt_task_lock, struct task_struct *task) { task_lock(task); }
 SHIM(void, bt_task_unlock, struct task_struct *task) { task_unlock(task); }
-SHIM(struct file *, bt_get_exe_file, struct mm_struct *memory) { return get_file_rcu(&memory->exe_file); }
+SHIM(struct file *, bt_get_exe_file, struct mm_struct *memory) { return get_exe_file_rcu(memory); }
 SHIM(struct pt_regs *, bt_task_pt_regs, struct task_struct *task) { return task_pt_regs(task); }
 SHIM(bool, bt_in_native_call, struct task_struct *task) { return syscall_get_arch(task) == syscall_get_arch(&init_task); }
 
@@ -126,17 +129,29 @@ SHIM(int, bt_cgroup_path, struct cgroup *cgroup, char *buffer, size_t size) { re
 
 SHIM(unsigned long, bt_total_pages, void) { return totalram_pages(); }
 SHIM(void *, bt_vmalloc, size_t bytes, gfp_t flags) { return __vmalloc(bytes, flags); }
+SHIM(bool, bt_find_reserved, const char *name, phys_addr_t *start, phys_addr_t *size) { return reserve_mem_find_by_name(name, start, size); }
 SHIM(void, bt_write_back, void *start, size_t size) { arch_wb_cache_pmem(start, size); }
 SHIM(void, bt_sort, void *items, size_t count, size_t size, cmp_func_t compare) { sort_nonatomic(items, count, size, compare, NULL); }
-SHIM(struct module *, bt_this_module, void) { return THIS_MODULE; }
+#ifdef CONFIG_MODULES
 SHIM(bool, bt_within_module, unsigned long address, struct module *module) { return within_module(address, module); }
 SHIM(bool, bt_within_init, unsigned long address, struct module *module) { return within_module_init(address, module); }
+#endif
 SHIM(void, bt_spin_lock, spinlock_t *lock) { spin_lock(lock); }
 SHIM(void, bt_spin_unlock, spinlock_t *lock) { spin_unlock(lock); }
 SHIM(const char *, bt_dev_name, const struct device *device) { return dev_name(device); }
 SHIM(struct msi_desc *, bt_irq_msi, struct irq_data *irq) { return irq_data_get_msi_desc(irq); }
 SHIM(struct device *, bt_msi_device, struct msi_desc *msi) { return msi->dev; }
 SHIM(const char *, bt_kernel_release, void) { return init_utsname()->release; }
+
+#ifdef MODULE
+SHIM(struct kset *, bt_modules, void) { return THIS_MODULE->mkobj.kobj.kset; }
+SHIM(unsigned long, bt_own_text, void) { return (unsigned long)module_text(THIS_MODULE); }
+SHIM(unsigned long, bt_own_text_size, void) { return module_text_size(THIS_MODULE); }
+#else
+SHIM(struct kset *, bt_modules, void) { return READ_ONCE(module_kset); }
+SHIM(unsigned long, bt_own_text, void) { return (unsigned long)bt_first_function; }
+SHIM(unsigned long, bt_own_text_size, void) { return (unsigned long)bt_last_function - bt_own_text(); }
+#endif
 
 /* Files */
 
@@ -223,6 +238,8 @@ SHIM(bool, bt_may_complain, void) { return ___ratelimit(&complaints, KBUILD_MODN
 SHIM(u64, bt_local_clock, void) { return local_clock(); }
 SHIM(int, bt_kmsg_dump_register, struct kmsg_dumper *dumper) { return kmsg_dump_register(dumper); }
 SHIM(int, bt_kmsg_dump_unregister, struct kmsg_dumper *dumper) { return kmsg_dump_unregister(dumper); }
+SHIM(enum kmsg_dump_reason, bt_dump_reason, bt_dump_detail detail) { return dump_reason(detail); }
+SHIM(const char *, bt_dump_description, bt_dump_detail detail) { return dump_description(detail); }
 SHIM(void, bt_kmsg_dump_rewind, struct kmsg_dump_iter *iterator) { kmsg_dump_rewind(iterator); }
 
 SHIM(bool, bt_kmsg_dump_get_line, struct kmsg_dump_iter *iterator, char *line, size_t size, size_t *length)
@@ -230,8 +247,10 @@ SHIM(bool, bt_kmsg_dump_get_line, struct kmsg_dump_iter *iterator, char *line, s
 	return kmsg_dump_get_line(iterator, false, line, size, length);
 }
 
+#ifdef HAS_THREADED_CONSOLES
 SHIM(short, bt_console_flags, struct console *console) { return console_srcu_read_flags(console); }
 SHIM(u64, bt_console_seq, struct console *console) { return atomic_long_read(&ACCESS_PRIVATE(console, nbcon_seq)); }
+#endif
 
 /* Probes */
 
@@ -240,25 +259,21 @@ SHIM(void, bt_tracepoints_synchronize, void) { tracepoint_synchronize_unregister
 SHIM(struct kretprobe *, bt_get_kretprobe, struct kretprobe_instance *instance) { return get_kretprobe(instance); }
 SHIM(unsigned long, bt_regs_return_value, struct pt_regs *regs) { return regs_return_value(regs); }
 
+SHIM(unsigned long, bt_function_argument, bt_hook_regs *regs, unsigned int index) { return hook_argument(regs, index); }
+SHIM(unsigned long, bt_function_result, bt_hook_regs *regs) { return hook_result(regs); }
+
+#ifdef HAS_FPROBE
 SHIM(int, bt_register_fprobe, struct fprobe *probe, unsigned long *addresses, int count, int calls)
 {
 	fprobe_set_room(probe, calls);
 	return register_fprobe_ips(probe, addresses, count);
 }
-
-SHIM(int, bt_unregister_fprobe, struct fprobe *probe) { return unregister_fprobe(probe); }
-
-#ifdef CONFIG_FPROBE
-SHIM(unsigned long, bt_function_argument, bt_fprobe_regs *regs, unsigned int index)
-{
-	return fprobe_argument(regs, index);
-}
-
-SHIM(unsigned long, bt_function_result, bt_fprobe_regs *regs) { return fprobe_result(regs); }
 #else
-/* No fprobe can be registered, so nothing calls these. */
-SHIM(unsigned long, bt_function_argument, bt_fprobe_regs *regs, unsigned int index) { return 0; }
-SHIM(unsigned long, bt_function_result, bt_fprobe_regs *regs) { return 0; }
+SHIM(unsigned long, bt_function_caller, struct pt_regs *regs) { return caller_at_entry(regs); }
+#endif
+
+#ifdef CONFIG_EVENT_TRACING
+SHIM(struct trace_array *, bt_trace_instance, const char *name) { return trace_array_named(name); }
 #endif
 
 SHIM(void, bt_perf_exclude, struct perf_event_attr *attributes, bool kernel, bool user, bool hypervisor)

@@ -21,9 +21,11 @@ macro_rules! zeroable {
     )*};
 }
 
-zeroable!(bin_attribute, delayed_work, fprobe, hlist_node, kmsg_dump_iter, kmsg_dumper, kobj_attribute, kprobe);
+zeroable!(bin_attribute, delayed_work, hlist_node, kmsg_dump_iter, kmsg_dumper, kobj_attribute, kprobe);
 zeroable!(kretprobe, notifier_block, proc_ops);
 zeroable!(
+    #[cfg(HAS_FPROBE)]
+    fprobe,
     #[cfg(CONFIG_DYNAMIC_FTRACE)]
     ftrace_ops,
     #[cfg(CONFIG_PERF_EVENTS)]
@@ -32,5 +34,6 @@ zeroable!(
 
 // A flag that bindgen lacked would show in structures with as many options as these have.
 kernel::static_assert!(size_of::<task_struct>() == size_of::<kernel::bindings::task_struct>());
+#[cfg(CONFIG_MODULES)]
 kernel::static_assert!(size_of::<module>() == size_of::<kernel::bindings::module>());
 kernel::static_assert!(size_of::<device>() == size_of::<kernel::bindings::device>());

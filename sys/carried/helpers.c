@@ -36,18 +36,22 @@ void rust_helper_hrtimer_setup(struct hrtimer *timer, enum hrtimer_restart (*fun
 	hrtimer_setup(timer, function, clock, mode);
 }
 
-/* The crate rounds a size up to its alignment, which is then kept. Nothing here asks for a node. */
-void *rust_helper_krealloc_node_align(const void *old, size_t size, unsigned long align, gfp_t flags, int node)
+/*
+ * The crate rounds a size up to its alignment, which is then kept, so `changes` has it pass the old size instead.
+ * Nothing here asks for a node.
+ */
+void *rust_helper_krealloc_node_align(const void *old, size_t size, unsigned long old_size, gfp_t flags, int node)
 {
 	return krealloc(old, size, flags);
 }
 
-void *rust_helper_kvrealloc_node_align(const void *old, size_t size, unsigned long align, gfp_t flags, int node)
+void *rust_helper_kvrealloc_node_align(const void *old, size_t size, unsigned long old_size, gfp_t flags, int node)
 {
-	return kvrealloc(old, size, flags);
+	return kvrealloc_from(old, old_size, size, flags);
 }
 
-void *rust_helper_vrealloc_node_align(const void *old, size_t size, unsigned long align, gfp_t flags, int node);
+void *rust_helper_vrealloc_node_align(const void *old, size_t size, unsigned long old_size, gfp_t flags, int node);
+const char *rust_helper_errname(int error);
 
 char *rust_fmt_argument(char *start, char *end, const void *arguments);
 

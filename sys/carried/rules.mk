@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-# Builds the module's Rust for a kernel that has none. `core` and the crates in RUST_CRATES are compiled against the
+# Builds the module's Rust without the kernel's own. `core` and the crates in RUST_CRATES are compiled against the
 # target's headers, and the linker keeps only what the module uses of them.
 
 ifndef RUST_CRATES
@@ -7,7 +7,7 @@ $(error This kernel has no Rust, so run make in boottrace's own directory, or se
 endif
 crates := $(RUST_CRATES)/rust
 out := $(abspath $(obj))/.carried
-include $(src)/sys/carried/target.mk
+include $(here)/sys/carried/target.mk
 
 export RUSTC_BOOTSTRAP := 1
 # The `bindings` crate reads its text from below this.
@@ -62,11 +62,12 @@ carried_c_flags = $(header_flags) -I$(crates) -Wno-error=implicit-function-decla
 generated := $(out)/rust/bindings/bindings_generated.rs
 generated_helpers := $(out)/rust/bindings/bindings_helpers_generated.rs
 
-$(generated): $(src)/sys/carried/bindings.h $(out)/cfg
+# bindgen takes an enum for signed if it is declared before it is defined, as Linux 6.1's hrtimer_restart is.
+$(generated): $(here)/sys/carried/bindings.h $(out)/cfg
 	$(carried_bindgen) $(shell grep -Ev '^$(pound)|cfi_encoding' $(crates)/bindgen_parameters) \
 		--blocklist-function '_printk|hrtimer_setup|.*realloc_node_align' -- $(carried_c_flags)
-	@sed -i 's/CARRIED_//g' $@
-$(generated_helpers): $(src)/sys/carried/helpers.c $(out)/cfg
+	@sed -Ei 's/CARRIED_//g; s/(struct hrtimer_restart[^;]*)i32/\1u32/' $@
+$(generated_helpers): $(here)/sys/carried/helpers.c $(out)/cfg
 	$(carried_bindgen) --blocklist-type '.*' --allowlist-var '' --allowlist-function 'rust_helper_.*' -- $(carried_c_flags)
 	@sed -Ei 's/pub fn rust_helper_(\w+)/$(pound)[link_name = "rust_helper_\1"] pub fn \1/g' $@
 
@@ -93,13 +94,13 @@ $(out)/libkernel.rlib: $(out)/libbindings.rlib $(out)/libbuild_error.rlib
 
 # The module. It is linked as an archive, since a newer rustc leaves `core` out of a plain object.
 
-quiet_cmd_carried = RUSTC [M] $@
-      cmd_carried = RUST_MODFILE=boottrace $(RUSTC) $(carried_flags) --edition=2021 --cfg MODULE -Clto=fat \
+quiet_cmd_carried = RUSTC $(quiet_modtag) $@
+      cmd_carried = RUST_MODFILE=boottrace $(RUSTC) $(carried_flags) --edition=2021 $(if $(built_in),,--cfg MODULE) -Clto=fat \
 	-Zcrate-attr=no_std -Zcrate-attr='feature(arbitrary_self_types,generic_arg_infer,used_with_arg)' \
 	$(call externs,kernel pin_init) --crate-type staticlib --out-dir $(out) --emit=link=$(out)/all.a,dep-info=$(depfile) $<; \
-	sed -i '/^$(pound)/d' $(depfile); $(LD) $(KBUILD_LDFLAGS) -r -u init_module -o $@ $(out)/all.a $(cmd_objtool)
+	sed -i '/^$(pound)/d' $(depfile); $(LD) $(KBUILD_LDFLAGS) -r -u $(if $(built_in),bt_start_built_in,init_module) -o $@ $(out)/all.a $(cmd_objtool)
 
-$(obj)/rust_boottrace.o: $(src)/rust_boottrace.rs $(out)/libkernel.rlib FORCE
+$(obj)/rust_boottrace.o: $(here)/rust_boottrace.rs $(out)/libkernel.rlib FORCE
 	$(call if_changed_dep,carried)
 
 boottrace-y += sys/carried/helpers.o

@@ -10,7 +10,7 @@ rustc_features := $(if $(call rustc_since,88),RUSTC_HAS_SPAN_FILE) $(if $(call r
 # Each needs types or layouts that agree between two compilers, and none has been tried.
 unmatched := $(strip $(foreach option,CFI CFI_CLANG RANDSTRUCT CPU_BIG_ENDIAN ARM64_BTI_KERNEL,$(if $(CONFIG_$(option)),CONFIG_$(option))))
 ifneq ($(unmatched),)
-$(error boottrace cannot match the code of a kernel that has $(unmatched) and not CONFIG_RUST)
+$(error boottrace cannot match the code of a kernel that has $(unmatched) unless it has CONFIG_RUST and the build has its Rust metadata and its rustc)
 endif
 
 target_flags = --target=$(target) $(if $(CONFIG_FRAME_POINTER),-Cforce-frame-pointers=y) -Cforce-unwind-tables=n
@@ -40,5 +40,5 @@ target_flags += -Zfixed-x18 $(if $(CONFIG_ARM64_PTR_AUTH_KERNEL),-Zbranch-protec
 target_flags += $(if $(CONFIG_SHADOW_CALL_STACK),-Zsanitizer=shadow-call-stack)
 
 else
-$(error without CONFIG_RUST, boottrace can be built only for x86-64 and arm64)
+$(error without the kernel's own Rust, boottrace can be built only for x86-64 and arm64)
 endif

@@ -39,7 +39,7 @@ static DECLARE_WORK(give_back, bt_give_back);
 
 static irqreturn_t bt_interrupt(int irq, void *device)
 {
-	if (uses_tasklet)
+	if (uses_tasklet || !system_bh_wq)
 		tasklet_schedule(&tasklet);
 	else
 		queue_work(system_bh_wq, &give_back);

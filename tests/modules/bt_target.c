@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Something to probe. It does not depend on boottrace.ko, so either can be removed first. */
+#include <linux/async.h>
 #include <linux/delay.h>
 #include <linux/kobject.h>
 #include <linux/module.h>
@@ -44,6 +45,18 @@ static ssize_t lock_store(struct kobject *directory, struct kobj_attribute *attr
 	return length;
 }
 
+/* "MS" calls a function that a boot hooks, over and over for that long. */
+static ssize_t barriers_store(struct kobject *directory, struct kobj_attribute *attribute, const char *text, size_t length)
+{
+	unsigned long end = jiffies + msecs_to_jiffies(simple_strtoul(text, NULL, 10));
+
+	while (time_before(jiffies, end)) {
+		async_synchronize_cookie(0);
+		cond_resched();
+	}
+	return length;
+}
+
 /* The least that a write to sysfs can cost. */
 static ssize_t nothing_store(struct kobject *directory, struct kobj_attribute *attribute, const char *text, size_t length)
 {
@@ -51,7 +64,8 @@ static ssize_t nothing_store(struct kobject *directory, struct kobj_attribute *a
 }
 
 static struct kobj_attribute call = __ATTR_WO(call), lock = __ATTR_WO(lock), nothing = __ATTR_WO(nothing);
-static const struct attribute *const files[] = { &call.attr, &lock.attr, &nothing.attr, NULL };
+static struct kobj_attribute barriers = __ATTR_WO(barriers);
+static const struct attribute *const files[] = { &call.attr, &lock.attr, &barriers.attr, &nothing.attr, NULL };
 static struct kobject *directory;
 static bool fail;
 module_param(fail, bool, 0);

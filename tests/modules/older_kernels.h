@@ -3,6 +3,10 @@
 #include <linux/mod_devicetable.h>
 #include <linux/version.h>
 
+#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 9, 0)
+#define system_bh_wq NULL
+#endif
+
 #if LINUX_VERSION_CODE < KERNEL_VERSION(6, 13, 0)
 #define hrtimer_setup(timer, callback, clock, mode) (hrtimer_init(timer, clock, mode), (timer)->function = (callback))
 #endif

@@ -136,7 +136,7 @@ def test_the_time_before_the_module_can_be_opened(vm, option):
              append=f"quiet {option}")
     path, report = run.json("path"), run.json("report")
     assert sum(step["ms"] for step in path) == pytest.approx(report["boot"]["ms"])
-    assert ("initcall_debug" in run["report.txt"]) == (not option)
+    assert ("To see the initcalls" in run["report.txt"]) == (not option)
     if option:
         slow = named(run.json("blame"), INITCALL, kind="initcall", critical=True)[0]
         assert 0 < slow["start_ms"] < slow["start_ms"] + slow["ms"] < report["boot"]["phases"][0]["ms"]

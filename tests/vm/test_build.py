@@ -46,16 +46,27 @@ def test_an_index_that_could_panic_shows_in_the_modules_symbols(tmp_path):
     assert re.findall(PANIC, run("nm", "-C", tree / "boottrace.ko").stdout)
 
 
-@pytest.mark.parametrize("config, cause, cure", [
-    (None, "holds no kernel headers", "apt install linux-headers"),
-    ("CONFIG_X86=y\n", "a 32-bit one", "64-bit kernel"),
-    ('CONFIG_64BIT=y\nCONFIG_RUST=y\nCONFIG_RUSTC_VERSION_TEXT="rustc 0.1"\n', "It needs: rustc 0.1", "RUSTC="),
+@pytest.mark.parametrize("config, series, option, cause, cure", [
+    (None, None, "", "holds no kernel headers", "apt install linux-headers"),
+    ("CONFIG_X86=y", None, "", "a 32-bit one", "64-bit kernel"),
+    ("CONFIG_64BIT=y", None, "", "not built", "Build it first"),
+    ("CONFIG_64BIT=y", (5, 15), "", "too old", "Linux 6.1 or later"),
+    ("CONFIG_64BIT=y", (6, 6), "RUSTC=false", "needs rustc 1.85", "RUSTC="),
 ])
-def test_an_unfit_kernel_gets_the_cause_and_the_cure(tmp_path, config, cause, cure):
+def test_an_unfit_kernel_gets_the_cause_and_the_cure(tmp_path, config, series, option, cause, cure):
     if config:
-        (tmp_path / ".config").write_text(config)
-    made = run("make", "-C", CHECKOUT, f"KDIR={tmp_path}")
+        (tmp_path / ".config").write_text(config + "\n")
+    if series:
+        (tmp_path / "include/generated/uapi/linux").mkdir(parents=True)
+        (tmp_path / "include/generated/uapi/linux/version.h").write_text(
+            "#define LINUX_VERSION_MAJOR %d\n#define LINUX_VERSION_PATCHLEVEL %d\n" % series)
+    made = run("make", "-C", CHECKOUT, f"KDIR={tmp_path}", *option.split())
     assert made.returncode != 0 and cause in made.stderr and cure in made.stderr
+
+
+def test_a_kernel_whose_code_cannot_be_matched_is_refused(tmp_path):
+    made = run("make", f"KDIR={kernel()}/headers", "CONFIG_CFI_CLANG=y", cwd=copy_of_the_source(tmp_path))
+    assert made.returncode != 0 and "cannot match the code of a kernel that has CONFIG_CFI_CLANG" in made.stderr
 
 
 @pytest.mark.parametrize("language", [path.removeprefix("samples/") for path in samples()])

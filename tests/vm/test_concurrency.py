@@ -67,3 +67,13 @@ def test_fifty_loads_and_unloads_under_load(vm):
     """, "--no-load", "--timeout=900", "--take-turns", cpus=2)
     cpus, before, after, kprobes = map(int, run.lines)
     assert cpus == 2 and after - before < 2048 and kprobes == 0
+
+
+@pytest.mark.slow
+def test_a_sample_may_come_at_any_instruction_of_a_hooked_function(vm):
+    # The runner fails on the unwinder's warning, which one sample in about 5,000 would draw.
+    run = vm("""
+        modprobe bt_target; for _ in $(seq 60); do echo 5000 >/sys/kernel/bt_target/barriers; done
+        grep -c ' sample .* function="[a-z]' /proc/boottrace/events
+    """, "--timeout=500")
+    assert int(run.output) > 500

@@ -1,5 +1,7 @@
 """The prototypes that no header gives a module, against those in the kernel's own BTF."""
 
+import ctypes
+import io
 import re
 import struct
 import subprocess
@@ -14,6 +16,17 @@ PRIVATE = {name: (result, arguments) for result, name, arguments in re.findall(
     r"^PRIVATE\((.*?), (\w+), (.*?)\);", (CHECKOUT / "sys/c/prototypes.h").read_text(), re.M | re.S)}
 
 
+def unpacked(payload):
+    """Linux 6.1's is in LZ4's first format: each block follows its size, and holds up to 8 MiB."""
+    if not payload.startswith(b"\x02\x21\x4c\x18"):
+        return subprocess.check_output(["zstd", "-dc"], input=payload)
+    blocks, room, whole = io.BytesIO(payload[4:]), ctypes.create_string_buffer(8 << 20), b""
+    while block := blocks.read(int.from_bytes(blocks.read(4), "little")):
+        length = ctypes.CDLL("liblz4.so.1").LZ4_decompress_safe(block, room, len(block), len(room))
+        whole += room.raw[:length]
+    return whole
+
+
 @pytest.fixture(scope="module")
 def declarations(tmp_path_factory):
     """What BTF says of each of those functions, and of any other of the same name."""
@@ -22,7 +35,7 @@ def declarations(tmp_path_factory):
     offset, length = struct.unpack_from("<II", image, 0x248)
     start = (image[0x1f1] + 1) * 512 + offset
     vmlinux = tmp_path_factory.mktemp("btf") / "vmlinux"
-    vmlinux.write_bytes(subprocess.check_output(["zstd", "-dc"], input=image[start:start + length - 4]))
+    vmlinux.write_bytes(unpacked(image[start:start + length - 4]))
     listed = subprocess.run(["pfunct", "-F", "btf", "--prototypes", vmlinux], capture_output=True, text=True).stdout
     return {name: re.findall(rf"^.*\b{name}\(.*", listed, re.M) for name in PRIVATE}
 
