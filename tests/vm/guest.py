@@ -153,11 +153,16 @@ def kernel():
 
 @functools.cache
 def has_rust():
-    return "CONFIG_RUST=y" in (kernel() / "headers/.config").read_text().split()
+    return (kernel() / "headers/rust/libkernel.rmeta").exists()
+
+
+def early_boot_words():
+    """What the Debian package has GRUB add for the time before the module loads."""
+    return " ".join(re.findall(r"(?:trace_instance|kprobe_event)=boottrace[^ '\"]*|kprobe_event=p:[^ '\"]*", open("/tmp/me/words").read()))
 
 
 def samples():
-    """Only a kernel with Rust can have a driver in Rust."""
+    """A driver in Rust needs the kernel's Rust metadata, which Debian's headers lack."""
     return ["samples/c", *["samples/rust"] * has_rust()]
 
 

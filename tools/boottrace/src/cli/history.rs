@@ -4,6 +4,7 @@ use super::input::Place;
 use super::output::write_to;
 use crate::analysis::history::list;
 use crate::render;
+use crate::system::early_boot;
 use crate::system::{history, module};
 use anyhow::Result;
 use std::io::Write;
@@ -40,6 +41,9 @@ impl Save {
         let offset = self.boot.unwrap_or(0);
         if offset == 0 && !self.even_untraced {
             module::require()?;
+        }
+        if self.even_untraced && !module::is_loaded() {
+            early_boot::discard();
         }
         let file = if self.quick { history::save_shutdown(self.with_jobs)? } else { history::save(offset)? };
         Ok(writeln!(out, "{}", file.display())?)

@@ -99,13 +99,6 @@ impl Initcalls {
         }
     }
 
-    /// Ends the initcall that `tid` is in, for a source that gives no length.
-    pub fn finish(&mut self, time: Nanos, function: &str, result: i64) {
-        if let Some(start) = self.calling.values().find(|call| call.0 == function).map(|call| call.1) {
-            self.add(time, Message::Initcall { function, result, length: time.saturating_sub(start) });
-        }
-    }
-
     /// Ends the initcalls that never returned.
     pub fn abandon(&mut self, now: Nanos) {
         for (tid, (function, start)) in std::mem::take(&mut self.calling) {

@@ -2,6 +2,7 @@
 
 mod boots;
 mod dump;
+mod ftrace_text;
 mod importer;
 mod initcalls;
 pub mod journal;
@@ -10,6 +11,7 @@ mod kmsg;
 mod log;
 mod memory;
 mod row;
+mod scheduling;
 mod subject;
 mod text;
 mod trace_events;

@@ -34,6 +34,8 @@ fn contents(contents: &Contents) -> &str {
         Contents::Load => "samples of the CPUs and the disks",
         Contents::Stalls => "stall records",
         Contents::EarlierShutdowns => "events of a soft reboot",
+        Contents::Early => "trace events from before boottrace loaded",
+        Contents::EarlyProbes => "starts and ends of built-in probes",
         Contents::Other(name) => name,
     }
 }
@@ -67,6 +69,8 @@ pub(super) fn loss(loss: &Loss) -> String {
                     format!("; boottrace.wait_table_size={all} makes room for all, in {} MiB", mebibytes + 1)
                 }
                 (BOOT_WAITS, Fate::Dropped) => "; boottrace.wait_table_size= makes more room".to_owned(),
+                _ if *held == Contents::Early => "; trace_buf_size=8M makes more room".to_owned(),
+                _ if *held == Contents::EarlyProbes => "; trace_event=initcall:* makes more room".to_owned(),
                 (_, Fate::Thinned(_)) => "; its room is a share of the RAM".to_owned(),
                 _ => String::new(),
             };
@@ -114,7 +118,7 @@ pub(super) fn sentence(caveat: &Finding<Caveat>) -> String {
             let cure = if *logged {
                 "the kernel log has lost them; add log_buf_len=4M"
             } else {
-                "boot with initcall_debug log_buf_len=4M"
+                "add to the kernel's command line what `boottrace doctor` says"
             };
             format!("To see the initcalls of the first {}, {cure}.", duration(*loaded))
         }

@@ -3,6 +3,7 @@
 pub mod child;
 pub mod command_line;
 pub mod doctor;
+pub mod early_boot;
 mod error;
 pub mod files;
 pub mod history;

@@ -59,6 +59,7 @@ const ALLOWED: &[&str] = &[
     "systemd.unit",
     "trace_buf_size",
     "trace_event",
+    "trace_instance",
 ];
 
 pub const REDACTED: &str = "<redacted>";

@@ -117,7 +117,7 @@ impl Timeline {
                 complete: boot_end.is_some() && timeout.is_none(),
                 timed_out: timeout.is_some(),
                 last_thread: ended.map_or(reader, changer).filter(|_| timeout.is_none()),
-                traced_from: self.loaded.filter(|_| has(Phase::Boot, EventKind::Wait)),
+                traced_from: reached(Info::EarlyFrom).or(self.loaded).filter(|_| has(Phase::Boot, EventKind::Wait)),
                 arming_from: None,
             });
         }

@@ -2,7 +2,7 @@
 
 use super::model::Timeline;
 use super::span::{Detail, EPROBE_DEFER, End, Outcome, Part, Span, SpanId};
-use super::threads::{Name, ThreadId};
+use super::threads::{KERNEL_INIT, Name, ThreadId};
 use crate::trace::text::base_name;
 use crate::trace::{EventKind, Kind, MILLISECOND, Nanos, Phase, Record, SECOND, Trace};
 use rustc_hash::FxHashMap;
@@ -23,7 +23,8 @@ impl Timeline {
                     _ => None,
                 })
                 .collect();
-            let first = execs.first().filter(|first| self.loaded.is_none_or(|loaded| first.0 < loaded));
+            let is_seen = |time| self.threads.saw_kernel_start() || self.loaded.is_none_or(|loaded| time < loaded);
+            let first = execs.first().filter(|first| is_seen(first.0));
             let real = execs.iter().find(|(_, path)| path != "/init" && !ROOT_SWITCHERS.contains(&base_name(path)));
             let starts = match (first, real) {
                 (Some(first), Some(real)) if first.0 == real.0 => {
@@ -73,7 +74,8 @@ impl Timeline {
             for (index, program) in programs.iter().enumerate() {
                 let next = programs.get(index + 1).map(|next| next.since);
                 let start = if index == 0 && thread.tid != 1 { thread.born } else { program.since };
-                let kind = if thread.is_kernel { Kind::Kthread } else { Kind::Process };
+                let kind =
+                    if thread.is_kernel || &*program.name == KERNEL_INIT { Kind::Kthread } else { Kind::Process };
                 let end = next.or(exit.map(|exit| exit.time)).unwrap_or(horizon);
                 let mut span = Span::new(kind, self.threads.title(id, program.since), phase, start, end);
                 (span.thread, span.unit) = (Some(id), thread.unit.clone());

@@ -73,6 +73,9 @@ pub enum Contents {
     Load,
     Stalls,
     EarlierShutdowns,
+    /// The kernel's own trace events, from before the module loaded.
+    Early,
+    EarlyProbes,
     /// With the end of the table's name.
     Other(String),
 }
@@ -96,6 +99,8 @@ impl Contents {
             "waits" | "init_waits" => Self::Waits,
             "stalls" | "frames" => Self::Stalls,
             "earlier_shutdowns" => Self::EarlierShutdowns,
+            "early" => Self::Early,
+            "early_probes" => Self::EarlyProbes,
             other => Self::Other(other.to_owned()),
         }
     }
@@ -122,6 +127,8 @@ impl Contents {
             Self::Spans(Kept::Stops) => (holds(Kept::Stops) && kind != Some(Kind::Process)) || is(&[Kind::Unit]),
             Self::Spans(kept) => holds(*kept),
             Self::Sleeps => is(&[Kind::Sleep]),
+            Self::Early => is(&[Kind::Initcall]),
+            Self::EarlyProbes => is(&[Kind::Probe]),
             Self::Topics => is(&[Kind::Span]),
             Self::Waits | Self::Symbols | Self::Sleepers | Self::Load | Self::Stalls | Self::EarlierShutdowns => false,
             Self::Other(_) => true,

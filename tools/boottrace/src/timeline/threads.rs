@@ -11,6 +11,8 @@ pub type ThreadId = usize;
 /// Shared, since a million events hold few different names.
 pub type Name = Rc<str>;
 
+/// What PID 1 is called until its first exec.
+pub const KERNEL_INIT: &str = "kernel_init";
 /// A thread still waits and wakes others after its exit is recorded, but never with a pause this long.
 const EXIT_PAUSE_MAX: Nanos = 100 * MILLISECOND;
 
@@ -123,6 +125,9 @@ pub struct Threads {
     pub irq_names: FxHashMap<u32, Name>,
     /// Whether the trace lost the records of some.
     pub incomplete: bool,
+    /// When the module loaded, and when it then listed the threads.
+    loaded: Option<Nanos>,
+    listed: Option<Nanos>,
 }
 
 impl std::ops::Index<ThreadId> for Threads {
@@ -231,7 +236,11 @@ impl Threads {
         match event.record() {
             Record::Wait(wait) => self.add_wait(event, wait),
             Record::Fork(fork) => self.add_fork(event, fork),
-            Record::Task(task) => self.add_living(event, task),
+            Record::Task(task) => {
+                self.listed = self.listed.or(self.loaded.and(Some(time)));
+                self.add_living(event, task);
+            }
+            Record::Load(_) => _ = self.loaded.get_or_insert(time),
             Record::Exec(exec) | Record::InitExec(exec) => self.add_exec(event, &exec.path),
             Record::Rename(rename) => self.add_name(event, &rename.comm),
             Record::Cgroup(cgroup) => {
@@ -257,7 +266,26 @@ impl Threads {
         let earliest = self[id].waits.last().map_or(0, |last| last.end);
         let woken = event.time.saturating_sub(queued_ns).max(earliest);
         let (cause, start) = (self.cause(cause, by, woken), woken.saturating_sub(asleep_ns).max(earliest));
-        self.all[id].waits.push(Wait { start, woken, end: event.time, cause, uninterruptible, cpu: event.cpu as u16 });
+        let mut wait = Wait { start, woken, end: event.time, cause, uninterruptible, cpu: event.cpu as u16 };
+        if self.loaded == Some(earliest) {
+            self.join_across_load(id, &mut wait);
+        }
+        self.all[id].waits.push(wait);
+    }
+
+    /// Of a sleep during which the module loaded, the kernel's own events have the start, and the module the end.
+    fn join_across_load(&mut self, id: ThreadId, wait: &mut Wait) {
+        let began_unseen = wait.cause != Cause::Cpu && self.listed.is_none_or(|listed| wait.start <= listed);
+        let waits = &mut self.all[id].waits;
+        if let Some(&first) = waits.last().filter(|last| began_unseen && last.woken == last.end) {
+            (wait.start, wait.uninterruptible) = (first.start, first.uninterruptible);
+            waits.pop();
+        }
+    }
+
+    /// Whether the trace has PID 1 from when it was still running the initcalls.
+    pub fn saw_kernel_start(&self) -> bool {
+        self.find(1, 0).and_then(|init| self[init].programs.first()).is_some_and(|first| &*first.name == KERNEL_INIT)
     }
 
     /// What a record's `cause` and `by` stand for at `time`.
@@ -295,6 +323,7 @@ impl Threads {
 
     fn add_living(&mut self, event: Event<'_>, task: record::Task<'_>) {
         let record::Task { comm, path, pid, parent, kernel, started } = task;
+        let comm = if event.tid == 1 && comm.starts_with("swapper") { KERNEL_INIT.into() } else { comm };
         let is_same = |&id: &ThreadId| {
             self[id].exit.is_none() && (self[id].born == 0 || self[id].born.abs_diff(started) < SECOND)
         };
@@ -313,7 +342,8 @@ impl Threads {
             // Only an earlier thread can be a parent, so that no trace can make a circle.
             let earlier = |tid| self.find(tid, event.time).filter(|&other| other < id);
             let (leader, parent) = (earlier(pid).unwrap_or(id), earlier(parent));
-            let thread = &mut self.all[id];
+            // The clock that timed the first two forks only counted ticks.
+            let (thread, started) = (&mut self.all[id], if event.tid <= 2 { 0 } else { started });
             (thread.leader, thread.parent, thread.born, thread.is_kernel) = (leader, parent, started, kernel);
         }
     }

@@ -15,6 +15,8 @@ pub enum Info {
     Reader,
     LogClockOffset,
     TraceClockOffset,
+    /// From then until the module loaded, the kernel's own trace events gave every wait.
+    EarlyFrom,
     Kernel,
     BootId,
     Date,
@@ -38,6 +40,7 @@ impl Info {
             Self::Reader => "reader",
             Self::LogClockOffset => "log_clock_offset",
             Self::TraceClockOffset => "trace_clock_offset",
+            Self::EarlyFrom => "early_from",
             Self::Kernel => "kernel",
             Self::BootId => "boot_id",
             Self::Date => "date",

@@ -69,6 +69,14 @@ fn share(whole: Nanos, part: u64, of: u64) -> Nanos {
     (u128::from(whole) * u128::from(part) / u128::from(of.max(1))) as Nanos
 }
 
+/// Whether nearly all of that time came after the module loaded, before which there are no samples.
+fn is_sampled(timeline: &Timeline, stretches: impl Iterator<Item = Stretch>) -> bool {
+    let loaded = timeline.loaded.unwrap_or(0);
+    let parts = stretches.map(|Stretch { start, end, .. }| (end.min(loaded).saturating_sub(start), end - start));
+    let (before, all) = parts.fold((0, 0), |sums, part| (sums.0 + part.0, sums.1 + part.1));
+    before <= all / 4
+}
+
 /// A thread's preemptions are not placed within its runs, so `stretches` has both.
 pub fn ran(timeline: &Timeline, stretches: impl Iterator<Item = Stretch> + Clone, length: Nanos) -> Option<Ran> {
     let own = stretches.clone().flat_map(|Stretch { thread, start, end }| {
@@ -78,7 +86,7 @@ pub fn ran(timeline: &Timeline, stretches: impl Iterator<Item = Stretch> + Clone
     let errands: Tally<_> = own.iter().filter_map(|sample| Some((sample.errand.clone()?, sample.length))).collect();
     let sampled = own.iter().fold(0, |sum: Nanos, sample| sum.saturating_add(sample.length));
     // With interrupts off, one sample stands for a long time.
-    if length == 0 || (own.len() < SAMPLES_MIN && sampled < length / 2) {
+    if length == 0 || !is_sampled(timeline, stretches.clone()) || (own.len() < SAMPLES_MIN && sampled < length / 2) {
         return None;
     }
     let (in_kernel, kernel) = (errands.total(), share(length, errands.total(), sampled));
@@ -134,7 +142,14 @@ fn dominant_function(samples: &[&Sample], kernel: Nanos) -> Option<(Errand, Nano
 }
 
 /// Each of `stretches` says whether it is one of queueing. They hold `queued` of that in all.
-pub fn behind(timeline: &Timeline, stretches: impl Iterator<Item = (bool, Stretch)>, queued: Nanos) -> Option<Behind> {
+pub fn behind(
+    timeline: &Timeline,
+    stretches: impl Iterator<Item = (bool, Stretch)> + Clone,
+    queued: Nanos,
+) -> Option<Behind> {
+    if !is_sampled(timeline, stretches.clone().filter_map(|(is_queued, stretch)| is_queued.then_some(stretch))) {
+        return None;
+    }
     let others = stretches.filter_map(|(is_queued, Stretch { thread, start, end })| {
         let waits = &timeline.threads[thread].waits;
         let index = waits.partition_point(|wait| wait.end < end);

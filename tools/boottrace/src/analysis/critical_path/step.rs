@@ -8,7 +8,7 @@ use crate::timeline::jobs::{Action, Job, JobId};
 use crate::timeline::polls::Poll;
 use crate::timeline::sleepers::{Blockage, On};
 use crate::timeline::span::{Detail, End, Part, SpanId, Stopping};
-use crate::timeline::threads::{Cause, Name, ThreadId};
+use crate::timeline::threads::{Cause, KERNEL_INIT, Name, ThreadId};
 use crate::trace::{Kind, MILLISECOND, Nanos, Phase};
 use std::rc::Rc;
 
@@ -334,7 +334,11 @@ pub(super) fn describe(timeline: &Timeline, segment: Segment<'_>, operation: Opt
         matches!(step.state, State::Waited(_)) && !matches!(activity, Activity::Outlived(_) | Activity::Spawning);
     let (name, kind) = match named {
         Some(span) if span.kind != Kind::Stop || !is_own_wait => (span.name.clone(), span.kind),
-        _ if !threads[thread].is_kernel => (threads.title(thread, start), Kind::Process),
+        _ if !threads[thread].is_kernel => {
+            let title = threads.title(thread, start);
+            let kind = if &*title == KERNEL_INIT { Kind::Kthread } else { Kind::Process };
+            (title, kind)
+        }
         _ => match timeline.deferred.work_at(thread, end) {
             Some(work) => (work.function.clone(), Kind::Work),
             None => (threads.title(thread, start), Kind::Kthread),

@@ -31,7 +31,7 @@ pub fn find(timeline: &Timeline, phase: Option<Phase>) -> Vec<Finding<Caveat>> {
 }
 
 pub fn early_boot(timeline: &Timeline) -> Option<Finding<Caveat>> {
-    let loaded = timeline.loaded?;
+    let loaded = timeline.loaded.filter(|_| !timeline.threads.saw_kernel_start())?;
     let is_seen = timeline.spans.iter().any(|span| span.kind == Kind::Initcall && span.end <= loaded);
     let logged = timeline.identity.command_line.as_ref().is_some_and(|line| CommandLine(line).logs_initcalls());
     (!is_seen).then(|| recorded(Caveat::EarlyBootUnseen { loaded, logged }))
