@@ -3,6 +3,7 @@
 //! The hooks that could not be armed. The rest go on without them.
 
 use crate::sys::lock::{boxed_mutex, BoxedMutex};
+use crate::sys::system;
 use core::fmt;
 use kernel::prelude::*;
 
@@ -19,7 +20,7 @@ impl Skipped {
     #[inline(never)]
     pub(super) fn add(&self, hook: &'static str) {
         let mut hooks = self.0.lock();
-        if !hooks.contains(&hook) {
+        if !hooks.contains(&hook) && !system::has_no_use_for(hook) {
             let _ = hooks.push_within_capacity(hook);
         }
     }

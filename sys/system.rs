@@ -17,6 +17,13 @@ pub(crate) fn locked_down() -> bool {
     unsafe { c::bt_kprobes_locked_down() != 0 }
 }
 
+/// Whether the kernel is built without what that hook would see, so that nothing is lost with it.
+pub(crate) fn has_no_use_for(hook: &str) -> bool {
+    (!cfg!(CONFIG_CGROUPS) && hook == "cgroup_attach_task")
+        || (!cfg!(CONFIG_FW_LOADER) && hook == "_request_firmware")
+        || (!cfg!(CONFIG_BLOCK) && hook.starts_with("block_"))
+}
+
 pub(crate) fn seconds_since_1970() -> u64 {
     // SAFETY: It has no preconditions.
     unsafe { c::ktime_get_real_seconds() as u64 }

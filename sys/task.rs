@@ -130,6 +130,8 @@ impl Task<'_> {
     /// Whether its saved registers are those of its own program, which has not begun to exit.
     pub(super) fn is_in_user_program(self) -> bool {
         field!(self, flags) & (bindings::PF_KTHREAD | c::BT_PF_USER_WORKER | bindings::PF_EXITING) == 0
+            // Until their first exec, PID 1 and the kernel's helpers have no flag that says so.
+            && !field!(self, mm).is_null()
             && field!(self, __state) & (bindings::__TASK_STOPPED | bindings::__TASK_TRACED) == 0
     }
 

@@ -23,8 +23,8 @@ static void slow_shutdown(struct device *device)
 	sleep_and_tell("shutdown", 1000);
 }
 
-static const struct bus_type locking_bus = { .name = "bt_locking", .shutdown = ends_by_locking };
-static const struct bus_type slow_bus = { .name = "bt_slow", .shutdown = slow_shutdown };
+static struct bus_type locking_bus = { .name = "bt_locking", .shutdown = ends_by_locking };
+static struct bus_type slow_bus = { .name = "bt_slow", .shutdown = slow_shutdown };
 
 static void release(struct device *device)
 {

@@ -8,6 +8,8 @@
 #include <linux/irq_work.h>
 #include <linux/module.h>
 
+#include "older_kernels.h"
+
 enum context { TASK, IRQ, NMI };
 
 static atomic_long_t written;

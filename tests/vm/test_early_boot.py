@@ -7,8 +7,10 @@ import pytest
 
 from guest import CHECKOUT, Result, agrees, early_boot_words, named
 
-REPORTS = "boottrace --json >$OUT/report; boottrace blame --all --json >$OUT/blame; " \
-          "boottrace critical-path --json >$OUT/path; boottrace >$OUT/text\n"
+REPORTS = """
+    boottrace save -o $OUT/trace; boottrace $OUT/trace >$OUT/text; boottrace --json $OUT/trace >$OUT/report
+    { boottrace blame --all --json $OUT/trace >$OUT/blame; boottrace critical-path --json $OUT/trace >$OUT/path; } 2>/dev/null
+"""
 TRACING = "cd /sys/kernel/tracing; echo $(ls instances; cat kprobe_events set_event)\n"
 
 
@@ -16,7 +18,8 @@ TRACING = "cd /sys/kernel/tracing; echo $(ls instances; cat kprobe_events set_ev
 @pytest.mark.stock_kernel
 def test_a_trace_instance_puts_the_kernels_initcalls_probes_and_waits_on_the_path(vm):
     run = vm("sleep 1; cat ../tracing/instances/boottrace/set_event ../tracing/set_event\n" + REPORTS + TRACING + """
-        dmesg >$OUT/dmesg; boottrace blame --all --json $OUT/dmesg >$OUT/logged; boottrace doctor >$OUT/doctor || true
+        dmesg >$OUT/dmesg; boottrace blame --all --json $OUT/dmesg >$OUT/logged 2>/dev/null
+        boottrace doctor >$OUT/doctor || true
     """, append=f"quiet {early_boot_words()} initcall_debug log_buf_len=4M", cpus=2)
     assert run.output == "\n", "the module stops the events, and the command frees them"
     path, report = run.json("path"), run.json("report")
@@ -73,7 +76,7 @@ def test_built_in_it_names_slow_built_in_probes_with_no_initramfs(tmp_path):
     image = subprocess.check_output([CHECKOUT / "tests/built_in/build"], text=True).strip()
     disk = root_disk(tmp_path, """
         boottrace mark --run "init:boot done"; boottrace save; boottrace doctor >/doctor
-        boottrace >/text; boottrace --json >/report; boottrace blame --all --json >/blame
+        boottrace save -o /trace; boottrace /trace >/text; boottrace --json >/report; boottrace blame --all --json >/blame
         boottrace critical-path --json >/path; boottrace list --json >/list; boottrace -b -1 >/last
         [ ! -e /again ] || { sync; poweroff -f; }; touch /again""")
     console = subprocess.check_output([
@@ -91,6 +94,7 @@ def test_built_in_it_names_slow_built_in_probes_with_no_initramfs(tmp_path):
     assert named(path, "bt_panel.3000", on="a sleep in slow_probe")[0]["ms"] > 2000
     assert "bt_panel" in run["text"].splitlines()[4] and "To see the initcalls" not in run["text"]
     assert [phase["name"] for phase in report["boot"]["phases"]] == ["kernel", "userspace"]
+    assert "Lost" not in run["text"] and "/dev/console" not in run["text"]
     assert "FAIL" not in run["doctor"] and "built in" in run["doctor"]
     # What reserved memory kept of the first boot joins what that boot saved.
     assert len(run.json("list")) == 2 and "Shutdown:" in run["last"]

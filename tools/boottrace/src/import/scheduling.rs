@@ -2,10 +2,12 @@
 
 use super::ftrace_text::{Context, Line};
 use crate::trace::record::{Cause, Exit, Fork, Irq, Path, Rename, Task, Wait};
+use crate::trace::text::base_name;
 use crate::trace::{MILLISECOND, Nanos, Phase, Record, Trace};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 const CLONE_THREAD: u64 = 0x10000;
+const COMM_MAX: usize = 15;
 const KTHREADD: u32 = 2;
 /// No event marks the end of a hard interrupt.
 const INTERRUPT_MAX: Nanos = MILLISECOND;
@@ -29,7 +31,6 @@ struct Thread {
     comm: String,
     pid: u32,
     is_kernel: bool,
-    has_executed: bool,
     away: Option<Away>,
     /// A wake-up can begin while the thread is still on its way off the CPU.
     woken_early: Option<Waking>,
@@ -94,7 +95,7 @@ impl<'a> Scheduling<'a> {
     fn switch(&mut self, line: &Line<'_>) -> Option<()> {
         let (state, next) = (line.word("prev_state")?, line.number("next_pid")?);
         if line.tid != 0 {
-            self.name(line, line.tid, line.between("prev_comm=", " prev_pid=")?);
+            self.name(line, line.between("prev_comm=", " prev_pid=")?);
             let thread = self.thread(line.tid);
             thread.cpu_ns += line.time.saturating_sub(thread.arrived);
             let early = thread.woken_early.take().map(|(_, cause, by)| (line.time, cause, by));
@@ -167,7 +168,8 @@ impl<'a> Scheduling<'a> {
     }
 
     fn fork(&mut self, line: &Line<'_>) -> Option<()> {
-        let tid = line.text.strip_prefix("pid=")?.split(' ').next()?.parse().ok()?;
+        // Each further CPU's idle task is forked too.
+        let tid = line.text.strip_prefix("pid=")?.split(' ').next()?.parse().ok().filter(|&tid| tid != 0)?;
         let name = line.between(" comm=", " clone_flags=")?;
         let flags = u64::from_str_radix(line.word("clone_flags")?, 16).ok()?;
         let parent = (line.tid != 0).then(|| self.thread(line.tid));
@@ -184,9 +186,9 @@ impl<'a> Scheduling<'a> {
     }
 
     fn exec(&mut self, line: &Line<'_>) -> Option<()> {
-        let thread = self.thread(line.tid);
-        (thread.is_kernel, thread.has_executed) = (false, true);
-        self.record(line, line.tid, Record::Exec(Path { path: line.between("filename=", " pid=")?.into() }))
+        let (thread, path) = (self.thread(line.tid), line.between("filename=", " pid=")?);
+        (thread.is_kernel, thread.comm) = (false, base_name(path).chars().take(COMM_MAX).collect());
+        self.record(line, line.tid, Record::Exec(Path { path: path.into() }))
     }
 
     /// The event does not have the status.
@@ -196,18 +198,15 @@ impl<'a> Scheduling<'a> {
         self.record(line, line.tid, Record::Exit(Exit { cpu_ns, ..Exit::default() }))
     }
 
-    /// Notes a thread's new name, unless an exec gave it that.
-    fn name(&mut self, line: &Line<'_>, tid: u32, name: &str) {
-        let thread = self.thread(tid);
-        let (is_new, is_from_exec) = (thread.comm.is_empty(), std::mem::take(&mut thread.has_executed));
-        if thread.comm != name {
-            name.clone_into(&mut thread.comm);
-            let comm = (self.public)(name).into();
-            match (is_new, is_from_exec) {
-                (_, true) => None,
-                (true, _) => self.record(line, tid, Record::Task(Task { comm, pid: tid, ..Task::default() })),
-                _ => self.record(line, tid, Record::Rename(Rename { comm })),
+    fn name(&mut self, line: &Line<'_>, name: &str) {
+        let known = &mut self.thread(line.tid).comm;
+        if known != name {
+            let (is_new, comm) = (std::mem::replace(known, name.to_owned()).is_empty(), (self.public)(name).into());
+            let record = match is_new {
+                true => Record::Task(Task { comm, pid: line.tid, ..Task::default() }),
+                false => Record::Rename(Rename { comm }),
             };
+            self.record(line, line.tid, record);
         }
     }
 }
