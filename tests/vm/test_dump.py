@@ -32,6 +32,7 @@ def test_an_emergency_prints_the_newest_rows_in_at_most_20_lines(vm, key, option
 
 
 @pytest.mark.x86
+@pytest.mark.threaded_console
 def test_sysrq_b_lets_a_slow_threaded_console_finish(vm):
     run = vm("""
         modprobe bt_slow_console; taskset -p 2 $(ps | awk '/pr.slow0]/ { print $1; exit }')

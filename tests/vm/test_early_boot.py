@@ -20,7 +20,7 @@ def test_a_trace_instance_puts_the_kernels_initcalls_probes_and_waits_on_the_pat
     run = vm("sleep 1; cat ../tracing/instances/boottrace/set_event ../tracing/set_event\n" + REPORTS + TRACING + """
         dmesg >$OUT/dmesg; boottrace blame --all --json $OUT/dmesg >$OUT/logged 2>/dev/null
         boottrace doctor >$OUT/doctor || true
-    """, append=f"quiet {early_boot_words()} initcall_debug log_buf_len=4M", cpus=2)
+    """, "--icount", append=f"quiet {early_boot_words()} initcall_debug log_buf_len=4M")
     assert run.output == "\n", "the module stops the events, and the command frees them"
     path, report = run.json("path"), run.json("report")
     assert sum(step["ms"] for step in path) == pytest.approx(report["boot"]["ms"])
@@ -42,7 +42,7 @@ def test_a_trace_instance_puts_the_kernels_initcalls_probes_and_waits_on_the_pat
 def test_a_sleep_during_which_the_module_loads_is_one_wait(vm):
     run = vm("""
         sleep 2 & sleep 1; modprobe boottrace; wait; echo >$K/runtrace
-    """ + REPORTS, "--no-load", append=f"quiet {early_boot_words()}")
+    """ + REPORTS, "--no-load", "--icount", append=f"quiet {early_boot_words()}")
     [sleep] = named(run.json("path"), "sleep in", state="waited")
     agrees([sleep], 2000)
 
@@ -51,7 +51,7 @@ def test_a_sleep_during_which_the_module_loads_is_one_wait(vm):
 @pytest.mark.stock_kernel
 def test_a_trace_instance_that_overflows_says_so_and_one_without_the_module_is_freed(vm):
     append = f"quiet {early_boot_words()} trace_buf_size=32K"
-    run = vm(REPORTS, append=append)
+    run = vm(REPORTS, "--icount", append=append)
     assert re.search(r"Lost: \d+ trace events from before boottrace loaded were", run["text"])
     assert sum(step["ms"] for step in run.json("path")) == pytest.approx(run.json("report")["boot"]["ms"])
     run = vm(TRACING + "boottrace save --even-untraced >/dev/null\n" + TRACING, "--no-load", append=append)

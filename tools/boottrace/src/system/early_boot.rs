@@ -4,7 +4,8 @@ use super::command_line::CommandLine;
 use super::files::{self, RUNTIME, make_private};
 use super::{knobs, private_names::private_from};
 use crate::import::{Importer, Kmsg, TraceEvents, read_text};
-use crate::trace::{EventKind, Info, Kind, Record, Trace};
+use crate::trace::record::Span;
+use crate::trace::{Event, EventKind, Info, Kind, Record, Trace};
 use rustix::mount::{FsMountFlags, FsOpenFlags, MountAttrFlags, fsconfig_create, fsmount, fsopen};
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Write};
@@ -35,9 +36,16 @@ pub(super) fn add_to(trace: &mut Trace, command_line: CommandLine<'_>) {
     let importer = TraceEvents { until: loaded.saturating_add_signed(-events_offset), public };
     let events = trace_events(command_line).and_then(|text| importer.boots(&text).ok()?.pop()).unwrap_or_default();
     let has = |kind: Kind| events.of_kind(EventKind::Span(kind)).next().is_some();
-    for mut event in events.events() {
-        event.time = event.time.saturating_add_signed(events_offset);
-        trace.push_event(event);
+    for event in events.events() {
+        // Our clock only counts ticks at first, and can lose some. What then falls before its zero is cut off.
+        let (time, cut) = (event.time.saturating_add_signed(events_offset), events_offset.min(0).unsigned_abs().saturating_sub(event.time));
+        match event.record() {
+            Record::Span(span) if cut > 0 && cut < span.ns => {
+                trace.push(0, event.phase, (event.cpu, event.tid), Record::Span(Span { ns: span.ns - cut, ..span }));
+            }
+            Record::Span(_) | Record::Wait(_) if cut > 0 => {}
+            _ => trace.push_event(Event { time, ..event }),
+        }
     }
     for mut event in kernel_log(command_line).unwrap_or_default().events() {
         event.time = event.time.saturating_add_signed(log_offset);
@@ -48,7 +56,7 @@ pub(super) fn add_to(trace: &mut Trace, command_line: CommandLine<'_>) {
         }
     }
     if events.info(Info::EarlyFrom).is_some() {
-        trace.set_info(Info::EarlyFrom, events.info_number(Info::EarlyFrom).saturating_add_signed(events_offset));
+        trace.set_info(Info::EarlyFrom, events.info_number(Info::EarlyFrom).saturating_add_signed(events_offset).max(1));
     }
     trace.tables.extend(events.tables);
     trace.sort();
