@@ -23,6 +23,7 @@ class Image:
     kernel: Path
     initramfs: Path
     disk: Path | None
+    firmware: Path | None
 
 
 def digest(settings: object, paths: list[Path]) -> str:
@@ -79,7 +80,8 @@ def build(options: Options) -> Image:
     # The first time, each of these takes minutes, and none keeps two CPUs busy throughout.
     with ThreadPoolExecutor() as pool:
         compiling = pool.submit(output_of, "build-command")
-        installing = pool.submit(output_of, "guest-root", options.guest, options.initramfs) if options.debian else None
+        root = (options.guest, options.initramfs, options.loader or "")
+        installing = pool.submit(output_of, "guest-root", *root) if options.debian else None
         kernel = Path(output_of("guest-kernel"))
         builds = [*([] if options.bare else [output_of("stock-module")]),
                   *(output_of("stock-module", source) for source in options.module)]
@@ -89,9 +91,12 @@ def build(options: Options) -> Image:
     contents = "nothing" if options.bare else "unloaded" if options.no_load else "loaded"
     own = SCRIPTS / "guest" / ("init-scripts" if options.init_scripts else options.guest)
     overlays = [*([own] if own.is_dir() else []), *options.overlay]
+    loader = [str(options.loader), str(options.loader_delay), options.command_line()] if options.uefi else []
 
-    recipe = [SCRIPTS / name for name in ("guest", "systemd", "initramfs-tools", "dracut", "install", "guest-image")]
-    settings = (layout, base, contents, kernel, (kernel / "release").read_text(), [module.name for module in modules])
+    recipe = [SCRIPTS / name for name in
+              ("guest", "systemd", "initramfs-tools", "dracut", "install", "guest-image", "guest-disk")]
+    names = [module.name for module in modules]
+    settings = (layout, base, contents, kernel, (kernel / "release").read_text(), names, loader)
     image = IMAGES / digest(settings, [*recipe, command, *modules, *overlays])
     IMAGES.mkdir(parents=True, exist_ok=True)
     with image.with_suffix(".lock").open("w") as lock:
@@ -106,9 +111,12 @@ def build(options: Options) -> Image:
             shutil.copy(command, image)
             for number, overlay in enumerate(overlays):
                 shutil.copytree(overlay, image / f"overlay-{number:03}", symlinks=True)
-            in_sdk('scripts/guest-image "$@"', image, layout, contents, kernel, base)
+            in_sdk('scripts/guest-image "$@"', image, layout, contents, kernel, base, *loader)
             (image / "complete").touch()
             prune()
         os.utime(image)
     start = unpacked(kernel) if options.quick else kernel / "vmlinuz"
-    return Image(start, image / "initramfs", image / "disk" if layout == "disk" else None)
+    firmware = Path(base, "usr/share/OVMF") if options.uefi else None
+    if options.loader == "u-boot":
+        firmware = Path(output_of("u-boot"))
+    return Image(start, image / "initramfs", image / "disk" if layout == "disk" else None, firmware)

@@ -16,6 +16,10 @@ class Options:
     guest: str
     kernel: str
     initramfs: str
+    uefi: bool
+    loader: str | None
+    loader_delay: int
+    keep_counter: bool
     append: list[str]
     cpus: int
     take_turns: bool
@@ -45,6 +49,22 @@ class Options:
     @property
     def init_scripts(self) -> bool:
         return self.guest in ("sysvinit", "openrc")
+
+    @property
+    def ram(self) -> str:
+        size = self.memory or ("2G" if self.diskless else "1G")
+        return f"{size}M" if size.isdecimal() else size
+
+    @property
+    def restarts_qemu(self) -> bool:
+        """An emulated CPU's counter runs on through a reset. In a new QEMU it starts again, as a real one does."""
+        return self.uefi and not self.keep_counter
+
+    def command_line(self, *root: str) -> str:
+        # Otherwise the allocator's caches keep old pointers, which hide leaks from kmemleak.
+        debug = ["slab_debug=Z", "hash_pointers=always"] if self.kernel == "debug" else []
+        console = "console=ttyAMA0" if ARM64 else "console=ttyS0"
+        return " ".join([console, "loglevel=5", "panic=-1", *root, *debug, *self.append])
 
 
 def script(argument: str) -> bytes:
@@ -84,7 +104,7 @@ def parse() -> Options:
     )
     add = parser.add_argument
     add("script", metavar="SCRIPT", nargs="?", type=script, help="a file, - or shell commands; without one, a shell")
-    add("--guest", choices=["busybox", "debian", "appliance", "sysvinit", "openrc"], default="busybox",
+    add("--guest", choices=["busybox", "debian", "appliance", "sysvinit", "openrc"],
         help="busybox in an initramfs (default); Debian with systemd and sshd; that with a server's services: "
              "nginx, PostgreSQL, redis, rsyslog, cron, chrony, AppArmor and systemd-networkd; "
              "or Debian with sysvinit or OpenRC in place of systemd")
@@ -92,6 +112,12 @@ def parse() -> Options:
         help="Debian's own kernel (default), or one with KASAN, lockdep, kmemleak and CFI")
     add("--initramfs", choices=["initramfs-tools", "dracut"], default="initramfs-tools",
         help="what makes the Debian guest's initramfs; dracut's has systemd inside")
+    add("--uefi", action="store_true", help="boot Debian from its own disk, through OVMF and a boot loader")
+    add("--loader", choices=["grub", "systemd-boot", "u-boot"],
+        help="with --uefi, grub (default) or systemd-boot; with ARCH=arm64, u-boot")
+    add("--loader-delay", metavar="SECONDS", type=count, default=0, help="how long the loader waits")
+    add("--keep-counter", action="store_true",
+        help="with --uefi, the CPU's counter runs on through a reset, as it does on some machines")
     add("--append", metavar="ARGS", action="append", default=[], help="add to the kernel's command line")
     add("--cpus", metavar="N", type=count, default=2, help="default: 2")
     add("--take-turns", action="store_true",
@@ -122,7 +148,18 @@ def parse() -> Options:
     add("--answer-after", metavar="SECONDS", type=float, default=0, help="how long after; default: at once")
     add("--console", metavar="FILE", type=Path, help="save the serial console")
     add("--out", metavar="DIR", type=Path, help="bring back what SCRIPT leaves in $OUT")
-    options = Options(**vars(parser.parse_args()))
+    parsed = parser.parse_args()
+    parsed.guest = parsed.guest or ("debian" if parsed.uefi else "busybox")
+    parsed.loader = parsed.loader or ("grub" if parsed.uefi else None)
+    options = Options(**vars(parsed))
+    if options.loader == "u-boot" and (not ARM64 or options.snapshots):
+        parser.error("--loader u-boot is for ARCH=arm64, without --snapshots")
+    if not options.uefi and (options.loader not in (None, "u-boot") or options.keep_counter):
+        parser.error("GRUB, systemd-boot and --keep-counter need --uefi")
+    if options.loader_delay and not options.loader:
+        parser.error("--loader-delay needs --uefi or --loader")
+    if options.uefi and (not options.debian or options.init_scripts or options.diskless or options.icount):
+        parser.error("--uefi is for the guests with systemd, without --diskless or --icount")
     if options.debian and (options.kernel == "debug" or ARM64):
         parser.error("the Debian guests need an x86-64 kernel of Debian's own")
     if options.bare and not options.debian:

@@ -9,6 +9,7 @@ import subprocess
 import time
 from pathlib import Path
 
+from . import firmware
 from .host import ARM64, CHECKOUT, SCRIPTS, GuestFailed
 from .image import Image
 from .options import Options
@@ -38,13 +39,10 @@ def machine(options: Options) -> list[str]:
             "-serial", "chardev:guest", "-serial", "chardev:archive"]
 
 
-def arguments(options: Options, image: Image, work: Path) -> list[str]:
-    command_line = ["console=ttyAMA0" if ARM64 else "console=ttyS0", "loglevel=5", "panic=-1",
-                    *(["root=/dev/vda"] if image.disk else [])]
-    if options.kernel == "debug":
-        # Otherwise the allocator's caches keep old pointers, which hide leaks from kmemleak.
-        command_line += ["slab_debug=Z", "hash_pointers=always"]
-    console = f"file,path=/dev/null,input-path={work}/keys" if options.script is not None else "stdio,signal=off"
+def boot_medium(options: Options, image: Image, work: Path) -> list[str]:
+    if image.firmware and image.disk:
+        return firmware.ovmf(options, image.firmware, image.disk, work)
+    command_line = options.command_line(*(["root=/dev/vda"] if image.disk else []))
     initramfs, drives = image.initramfs, []
     if image.disk:
         drives += ["-drive", f"file={image.disk},format=raw,if=virtio,snapshot=on"]
@@ -54,17 +52,21 @@ def arguments(options: Options, image: Image, work: Path) -> list[str]:
         initramfs = Path(shutil.copy(image.initramfs, work))
         os.truncate(initramfs, ((initramfs.stat().st_size >> 20) + 8) << 20)
         drives += ["-drive", f"file={initramfs},format=raw,if=virtio"]
+    loader = firmware.u_boot(options, image.firmware, work) if image.firmware else []
+    return [*loader, "-kernel", str(image.kernel), "-initrd", str(initramfs), "-append", command_line, *drives]
+
+
+def arguments(options: Options, image: Image, work: Path) -> list[str]:
+    console = f"file,path=/dev/null,input-path={work}/keys" if options.script is not None else "stdio,signal=off"
     return [
         *machine(options), "-nodefaults", "-no-user-config", "-display", "none", "-no-shutdown",
         *accelerator(options),
-        "-m", options.memory or ("2G" if options.diskless else "1G"),
-        "-kernel", str(image.kernel), "-initrd", str(initramfs),
-        "-append", " ".join(command_line + options.append),
-        *drives,
+        "-m", options.ram,
+        *boot_medium(options, image, work),
         "-chardev", f"{console},id=console,logfile={work}/console,logappend=on",
-        "-chardev", f"file,id=output,path={work}/output",
+        "-chardev", f"file,id=output,path={work}/output,append=on",
         "-chardev", f"socket,id=guest,path={work}/guest",
-        "-chardev", f"file,id=archive,path={work}/archive",
+        "-chardev", f"file,id=archive,path={work}/archive,append=on",
         "-qmp", f"unix:{work}/monitor",
     ]
 
@@ -74,6 +76,7 @@ class Channel:
 
     def __init__(self, path: Path) -> None:
         self.socket = socket.socket(socket.AF_UNIX)
+        path.unlink(missing_ok=True)
         self.socket.bind(str(path))
         self.socket.listen()
         self.received = bytearray()
@@ -93,8 +96,8 @@ class Channel:
 
 class Qemu:
     def __init__(self, options: Options, image: Image, work: Path, restoring: bool) -> None:
-        self.guest = Channel(work / "guest")
-        self.monitor = Channel(work / "monitor")
+        self.options = options
+        self.work = work
         for name in ("console", "output", "archive"):
             (work / name).touch()
         os.mkfifo(work / "keys")
@@ -102,10 +105,14 @@ class Qemu:
         self.console = (work / "console").open("rb")
         self.output = (work / "output").open("rb")
         self.archive = (work / "archive").open("rb")
-        quiet = subprocess.DEVNULL if options.script is not None else None
-        incoming = ["-incoming", "defer"] if restoring else []
-        self.process = subprocess.Popen([str(SCRIPTS / "sdk"), *arguments(options, image, work), *incoming],
-                                        stdin=quiet, stdout=quiet, cwd=CHECKOUT)
+        self.arguments = [*arguments(options, image, work), *(["-incoming", "defer"] if restoring else [])]
+        self.start()
+
+    def start(self) -> None:
+        self.guest = Channel(self.work / "guest")
+        self.monitor = Channel(self.work / "monitor")
+        quiet = subprocess.DEVNULL if self.options.script is not None else None
+        self.process = subprocess.Popen([SCRIPTS / "sdk", *self.arguments], stdin=quiet, stdout=quiet, cwd=CHECKOUT)
         self.monitor.accept(self.process)
         self.guest.accept(self.process)
         self.ask("qmp_capabilities")
@@ -144,6 +151,16 @@ class Qemu:
                 if not received:
                     raise GuestFailed("QEMU ended")
                 channel.received += received
+
+    def reset(self) -> None:
+        if self.options.restarts_qemu:
+            self.stop()
+            self.start()
+            return
+        self.command("system_reset")
+        while "RESET" not in self.events():
+            pass
+        self.command("cont")
 
     def stop(self) -> None:
         try:

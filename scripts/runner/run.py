@@ -73,6 +73,9 @@ class Run:
             self.boot.console += text
             self.console_changed = time.monotonic()
         output = self.held_output + self.qemu.output.read()
+        # OVMF and its loaders write to every serial port.
+        if self.options.uefi and not self.boot.started:
+            output = b""
         held = max(size for size in range(len(END_OF_SCRIPT)) if output.endswith(END_OF_SCRIPT[:size]))
         if END_OF_SCRIPT in output:
             self.boot.output_ended = True
@@ -100,7 +103,8 @@ class Run:
     def talk(self) -> bool:
         """Answers scripts/guest/boottrace-vm. Returns whether the run goes on."""
         guest, script = self.qemu.guest, self.options.script
-        match guest.line().split():
+        messages = (line.split() for line in iter(guest.line, b""))
+        match next((words for words in messages if words[:1] in ([b"ready"], [b"status"])), []):
             case [b"ready"]:
                 # After a kexec, this is the first sign of the new boot.
                 if self.boot.started and not self.next_boot():
@@ -133,10 +137,7 @@ class Run:
             self.hung |= stuck
             if not self.next_boot():
                 return False
-            self.qemu.command("system_reset")
-            while "RESET" not in self.qemu.events():
-                pass
-            self.qemu.command("cont")
+            self.qemu.reset()
         return True
 
     def next_boot(self) -> bool:
