@@ -29,12 +29,16 @@ pub fn failure_notes(Failures { running, earlier }: &Failures) -> impl Iterator<
 }
 
 pub fn write(out: &mut dyn Write, entries: &[Entry]) -> io::Result<()> {
-    writeln!(out, "{:>3} {:<8} {:<23} {:>10}  ending", "-b", "id", "booted", "boot")?;
+    let before_kernel = |entry: &Entry| entry.identity.before_kernel?.split.sum();
+    let is_known = entries.iter().any(|entry| before_kernel(entry).is_some());
+    let column = |text: &str| if is_known { format!(" {text:>10}") } else { String::new() };
+    writeln!(out, "{:>3} {:<8} {:<23}{} {:>10}  ending", "-b", "id", "booted", column("before"), "boot")?;
     for entry in entries {
         let id = entry.identity.boot_id.as_deref().unwrap_or_default();
         let date = identity::date(&entry.identity).unwrap_or_default();
         let boot = entry.outline.as_ref().ok().and_then(|outline| outline.boot).map(duration).unwrap_or_default();
-        writeln!(out, "{:>3} {id:<8.8} {date:<23} {boot:>10}  {}", entry.offset, ending(entry))?;
+        let before = column(&before_kernel(entry).map(duration).unwrap_or_default());
+        writeln!(out, "{:>3} {id:<8.8} {date:<23}{before} {boot:>10}  {}", entry.offset, ending(entry))?;
     }
     Ok(())
 }

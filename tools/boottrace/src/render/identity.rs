@@ -1,5 +1,6 @@
 //! Which boot a view is of.
 
+use super::before_kernel;
 use crate::timeline::Identity;
 use crate::trace::Source;
 use serde::Serialize;
@@ -28,6 +29,7 @@ pub struct Json<'a> {
     command_line: Option<&'a str>,
     source: Option<&'static str>,
     recovered: bool,
+    before_kernel: Option<before_kernel::Json>,
 }
 
 pub fn json(identity: &Identity) -> Json<'_> {
@@ -38,5 +40,6 @@ pub fn json(identity: &Identity) -> Json<'_> {
         command_line: identity.command_line.as_deref(),
         source: identity.source.map(source),
         recovered: identity.recovered,
+        before_kernel: identity.before_kernel.map(before_kernel::json),
     }
 }

@@ -1,5 +1,6 @@
 //! All that people and programs are shown: text, JSON, charts, exports and the words of errors.
 
+mod before_kernel;
 pub mod blame;
 pub mod caveats;
 pub mod chart;

@@ -4,7 +4,7 @@ use super::blame::{Worded, worded};
 use super::caveats::{self, LossJson};
 use super::critical_path::{self, share, short_line, why_line};
 use super::text::duration;
-use super::{ending, errors, identity, json, screen, stuck, usage};
+use super::{before_kernel, ending, errors, identity, json, screen, stuck, usage};
 use crate::analysis::critical_path::{State, Step};
 use crate::analysis::findings::caveats::Caveat;
 use crate::analysis::findings::ending::How;
@@ -80,9 +80,14 @@ fn write_lines(out: &mut dyn Write, report: &Report, last: &Last, failures: &Fai
     let is_orderly = |how: &How| matches!(how, How::Clean { .. } | How::EmergencyMode(_));
     let crashed = report.ending.as_ref().is_some_and(|ending| !is_orderly(&ending.what.how));
     if let Some(shutdown) = report.shutdown.as_ref().filter(|shutdown| !(crashed && shutdown.slowest.is_empty())) {
+        writeln!(out)?;
         write_section(out, shutdown, if report.soft_reboot { "Soft reboot" } else { "Shutdown" }, room)?;
     }
     if let Some(boot) = &report.boot {
+        writeln!(out)?;
+        if let Some(time) = report.identity.before_kernel {
+            writeln!(out, "{}", before_kernel::line(time))?;
+        }
         write_section(out, boot, "Boot", room)?;
         // Otherwise the report has led with these.
         for found in boot.outstanding.iter().filter(|_| report.shutdown.is_some()).take(3) {
@@ -168,7 +173,7 @@ fn write_section(out: &mut dyn Write, section: &Section, heading: &str, room: Ro
         Window { complete: false, .. } => " so far",
         _ => "",
     };
-    writeln!(out, "\n{heading}: {}{extent}{parts}", duration(length))?;
+    writeln!(out, "{heading}: {}{extent}{parts}", duration(length))?;
     if is_traced {
         writeln!(out, "  The longest steps of the critical path:")?;
         let is_shown = |&(place, step): &(usize, &Step)| {

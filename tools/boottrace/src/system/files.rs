@@ -11,6 +11,7 @@ use std::path::Path;
 
 /// How the names of temporary files begin.
 pub(super) const TEMPORARY: &str = ".boottrace-";
+pub const SAVED_BOOTS: &str = "/var/lib/boottrace";
 /// For what matters only until the reboot, and for failures that the disk would not take.
 pub(super) const RUNTIME: &str = "/run/boottrace";
 

@@ -33,6 +33,7 @@ fn describe(trace: &mut Trace) -> Result<()> {
     trace.set_info(Info::Date, now.as_secs().saturating_sub(uptime as u64));
     trace.set_info(Info::Kernel, fs::read_to_string("/proc/sys/kernel/osrelease")?.trim());
     trace.set_info(Info::CommandLine, redact::command_line(&read_text("/proc/cmdline".as_ref())?));
+    super::firmware::add_to(trace);
     Ok(())
 }
 

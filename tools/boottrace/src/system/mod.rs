@@ -6,6 +6,7 @@ pub mod doctor;
 pub mod early_boot;
 mod error;
 pub mod files;
+mod firmware;
 pub mod history;
 pub mod initramfs;
 pub mod knobs;

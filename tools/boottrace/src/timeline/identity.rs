@@ -1,6 +1,6 @@
 //! Which boot a trace is of.
 
-use crate::trace::{Info, Source, Trace};
+use crate::trace::{BeforeKernel, Info, Source, Trace};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 #[derive(Clone, Default)]
@@ -13,6 +13,7 @@ pub struct Identity {
     pub source: Option<Source>,
     /// Whether it includes what the boot left in reserved memory.
     pub recovered: bool,
+    pub before_kernel: Option<BeforeKernel>,
 }
 
 impl Identity {
@@ -26,6 +27,7 @@ impl Identity {
             command_line: trace.info(Info::CommandLine),
             source: trace.source,
             recovered: trace.info(Info::Recovered).is_some(),
+            before_kernel: BeforeKernel::of(trace),
         }
     }
 }

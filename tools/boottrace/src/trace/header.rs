@@ -27,6 +27,12 @@ pub enum Info {
     Partial,
     /// The journal was read after this boot had ended, so it has no more to add.
     JournalRead,
+    /// The time in the firmware and the loader together.
+    BeforeKernel,
+    Firmware,
+    Loader,
+    /// What timed those.
+    BeforeKernelBy,
 }
 
 impl Info {
@@ -49,6 +55,10 @@ impl Info {
             Self::Recovered => "recovered",
             Self::Partial => "partial",
             Self::JournalRead => "journal_read",
+            Self::BeforeKernel => "before_kernel_ns",
+            Self::Firmware => "firmware_ns",
+            Self::Loader => "loader_ns",
+            Self::BeforeKernelBy => "before_kernel_by",
         }
     }
 }

@@ -1,5 +1,6 @@
 //! A trace in the module's own format, as typed events. Documentation/trace-format.rst describes it.
 
+mod before_kernel;
 mod event;
 pub mod fields;
 mod format;
@@ -13,6 +14,7 @@ pub mod text;
 mod time;
 mod wait;
 
+pub use before_kernel::{BeforeKernel, Split, TimedBy};
 pub use event::Event;
 pub use format::{Error, Reader, SIGNATURE};
 pub use header::{Info, NothingRecovered, Obstacle, Source, Table, Thinning};

@@ -8,7 +8,7 @@ use crate::render::blame::worded;
 use crate::render::critical_path::{activity, name, stack, title};
 use crate::render::ending::ended_in;
 use crate::render::text::{duration, titled};
-use crate::render::{caveats, identity};
+use crate::render::{before_kernel, caveats, identity};
 use crate::timeline::threads::Name;
 use crate::timeline::{Error, Timeline};
 use crate::trace::record::Edge;
@@ -73,7 +73,10 @@ pub struct Page {
 impl Page {
     pub fn new(timeline: &Timeline, shutdown: bool) -> Result<Self, Error> {
         let subtitle = [identity::kernel(&timeline.identity), identity::date(&timeline.identity)];
-        let subtitle = subtitle.into_iter().flatten().collect::<Vec<_>>().join(", ");
+        let mut subtitle = subtitle.into_iter().flatten().collect::<Vec<_>>().join(", ");
+        if let Some(time) = timeline.identity.before_kernel {
+            subtitle = format!("{subtitle}. {}", before_kernel::line(time));
+        }
         let mut page = Self {
             subtitle,
             views: Vec::new(),

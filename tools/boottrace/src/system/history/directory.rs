@@ -3,7 +3,7 @@
 //! All but the traces say what they have to in their names, since a full disk still has room for a name.
 
 use crate::system::error::{Error, Failure, Result};
-use crate::system::files::RUNTIME;
+use crate::system::files::{RUNTIME, SAVED_BOOTS};
 use crate::system::live;
 use std::fs;
 use std::io::{self, ErrorKind};
@@ -11,7 +11,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-pub const DIRECTORY: &str = "/var/lib/boottrace";
+pub const DIRECTORY: &str = SAVED_BOOTS;
 /// Boots are numbered this far apart, so that one that is recovered late can go between two.
 const STEP: u64 = 2;
 
