@@ -73,3 +73,44 @@ def test_each_kernel_gets_the_module_or_the_reason_and_is_installed_either_way(i
     assert not has_module(release) and inside("dkms status; find /lib/modules -name 'boottrace*'") == ""
     inside("dpkg --purge boottrace boottrace-dkms")
     assert inside("for image in /boot/initrd.img-*; do lsinitramfs $image; done | grep -c boottrace || true") == "0\n"
+
+
+def test_a_kernel_that_is_upgraded_under_the_same_name_never_keeps_the_old_module(inside):
+    install = "apt-get install -qq --no-install-recommends"
+    inside(f"""
+        apt-get update -qq; mkdir -p /etc/initramfs-tools/conf.d; echo MODULES=list >/etc/initramfs-tools/conf.d/quick
+        {install} initramfs-tools linux-image-cloud-amd64 linux-headers-cloud-amd64
+        {install} /debs/boottrace_*.deb /debs/boottrace-dkms_*.deb
+    """)
+    release = inside("linux-version list").strip()
+
+    def in_initramfs():
+        """The checksum of each copy of the module."""
+        return inside(f"""
+            rm -rf /unpacked; unmkinitramfs /boot/initrd.img-{release} /unpacked; find /unpacked -name init | grep -q .
+            find /unpacked -name 'boottrace.ko*' -exec sh -c 'xz -dcf $0 | sha256sum' {{}} ';'
+        """).splitlines()
+
+    def upgrade(package, change=":"):
+        return inside(f"""
+            mkdir /{package}; cd /{package}; apt-get download -qq {package}-{release}; dpkg-deb -R *.deb tree; cd tree
+            sed -i '/^Version:/s/$/.1/; /^Depends:/d' DEBIAN/control; {change}
+            dpkg-deb -Znone -b . ../new.deb; dpkg -i ../new.deb
+        """)
+
+    [old] = in_initramfs()
+    assert "building the module" not in inside(f"/etc/kernel/postinst.d/boottrace-dkms {release}")
+    said = upgrade("linux-image")
+    assert "The module is built once they are the same" in said and in_initramfs() == [], said
+    # The new kernel's module_layout has another checksum, so it would refuse the old module.
+    said = upgrade("linux-headers", r"sed -i '/\tmodule_layout\t/s/^0x......../0x12345678/' usr/src/*/Module.symvers")
+    [new] = in_initramfs()
+    assert new != old and "will not be traced" not in said, said
+    assert "0x12345678\tmodule_layout" in inside(f"modprobe --dump-modversions $(modinfo -k {release} -n boottrace)")
+
+    # A kernel that someone builds for themselves changes with no new version of any package.
+    said = inside(f"""
+        echo '#error another kernel' >>/lib/modules/{release}/build/include/generated/autoconf.h
+        /etc/kernel/header_postinst.d/boottrace-dkms {release}
+    """)
+    assert "building the module" in said and "will not be traced" in said and in_initramfs() == [], said
