@@ -65,6 +65,14 @@ fn a_link_is_blamed_only_for_a_wait_on_the_network_while_it_had_no_carrier() {
 }
 
 #[test]
+fn a_link_that_lost_its_carrier_is_not_said_never_to_have_had_one() {
+    let mut boot = with_script();
+    boot.at(120, 0, "link name=eth0 up=1 carrier=1").at(150, 0, "link name=eth0 up=1 carrier=0");
+    boot.at(200, 10, "asleep on=socket object=\"udp 67\"").wait(10, [200, 2900, 2900], "timer");
+    assert_told(&mut boot, "eth0 lost its carrier at 150");
+}
+
+#[test]
 fn a_spare_link_is_not_blamed_while_another_has_a_carrier() {
     let is_blamed = |live: &str, program: &str| {
         let mut boot = with_script();

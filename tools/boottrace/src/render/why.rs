@@ -54,10 +54,13 @@ pub(super) fn clauses(step: &Step, rivals: usize) -> Vec<String> {
         Some(on) => format!("{} had that, and was {}", who(holder), doing(on)),
         None => format!("{} had that", who(holder)),
     }));
-    for (link, until) in no_carrier.iter().take(LISTED_MAX) {
-        clauses.push(until.map_or(format!("{link} never had a carrier"), |time| {
-            format!("{link} had no carrier until {}", duration(time))
-        }));
+    for (link, lost, until) in no_carrier.iter().take(LISTED_MAX) {
+        clauses.push(match (lost.map(duration), until.map(duration)) {
+            (None, None) => format!("{link} never had a carrier"),
+            (None, Some(until)) => format!("{link} had no carrier until {until}"),
+            (Some(lost), None) => format!("{link} lost its carrier at {lost}"),
+            (Some(lost), Some(until)) => format!("{link} had no carrier from {lost} until {until}"),
+        });
     }
     clauses.extend(waiter.as_ref().map(|(waiter, on)| format!("it held up {}, which was {}", who(waiter), doing(on))));
     clauses

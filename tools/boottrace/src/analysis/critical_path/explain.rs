@@ -116,7 +116,7 @@ fn explain(timeline: &Timeline, row: &Step, parts: &[Part]) -> Why {
         let (live, dead): (Vec<_>, Vec<_>) = links_during(timeline, all, row.length).partition(|link| link.has_carrier);
         // Traffic may well have gone by a live link, and a machine often has a spare port or an empty bridge.
         if is_for_link || live.is_empty() {
-            why.no_carrier = dead.into_iter().map(|link| (link.link.clone(), link.end)).collect();
+            why.no_carrier = dead.into_iter().map(|link| (link.link.clone(), link.carrier_lost, link.end)).collect();
         }
     }
     why

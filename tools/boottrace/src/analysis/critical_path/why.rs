@@ -22,8 +22,8 @@ pub struct Why {
     pub holder: Option<(Who, Option<Blockage>)>,
     /// Whose wait it was a part of, where that is for something with a name, or inside the kernel.
     pub waiter: Option<(Who, Blockage)>,
-    /// The links that were up without a carrier for most of it, and when each got one.
-    pub no_carrier: Vec<(Name, Option<Nanos>)>,
+    /// The links that were up without a carrier for most of it, with when each lost one and got one.
+    pub no_carrier: Vec<(Name, Option<Nanos>, Option<Nanos>)>,
     /// How many sleeps it is made of.
     pub sleeps: usize,
     /// The probe that made what it polled for.
