@@ -2,7 +2,7 @@
 
 import pytest
 
-from guest import agrees, events_of, named, tables
+from guest import agrees, events_of, named, overlay, tables
 
 FUNCTIONS = """
     suspend_for() {
@@ -85,3 +85,20 @@ def test_a_soft_reboot_is_explained_and_stays_out_of_the_boot_and_the_shutdown(v
     assert named(run.json("path"), "sleep in /usr/bin/planted-stop", unit="slow.service", on="a timer")[0]["ms"] > 4990
     assert not last["soft_reboot"] and not [row for row in run.json("blame") if "planted-stop" in row["name"]]
     assert max(row["ms"] for row in run.json("blame")) <= last["shutdown"]["ms"] < after["shutdown"]["ms"]
+
+
+@pytest.mark.slow
+@pytest.mark.debian
+def test_a_slow_soft_reboot_does_not_hasten_the_first_save_of_the_next_shutdown(vm, tmp_path):
+    files = overlay(tmp_path, {"etc/systemd/system/boottrace-slow-shutdown.service.d/note.conf":
+                               "[Service]\nExecStartPre=/bin/sh -c 'echo test:saving >/sys/kernel/boottrace/boottrace'\n"})
+    run = vm("""
+        [ $BOOT != 3 ] || { boottrace save -b -1 -o $OUT/events; exit; }
+        systemd-run -q -u slow$BOOT -p Type=oneshot -p RemainAfterExit=yes -p ExecStop='/bin/sleep 9' true
+        [ $BOOT = 2 ] || { systemctl soft-reboot; sleep 999; }
+        sleep 10
+    """, "--guest=debian", "--boots=3", files, append="quiet", fixtures=False)
+    markers = [(event["text"], event["time"] / 1e9) for event in run.events() if event["kind"] == "marker"]
+    assert [text for text, _ in markers].count("shutdown begins") == 2
+    for (text, began), (following, saved) in zip(markers, markers[1:]):
+        assert text != "shutdown begins" or (following == "saving" and saved - began > 4.5), markers
