@@ -20,7 +20,7 @@ const NOTIFIER_ROWS_MAX: usize = 200;
 const LINE_MS_MAX: u32 = 200;
 const DUMP_MS_MAX: u32 = 3000;
 
-/// How many rows, and how many of the slowest things, to print. Six more lines may surround them.
+/// How many rows, and how many of the slowest things, to print. Seven more lines may surround them.
 #[derive(Clone, Copy)]
 pub(crate) struct Limits {
     rows: usize,
@@ -30,7 +30,7 @@ pub(crate) struct Limits {
 pub(crate) const ORDERLY: Limits = Limits { rows: usize::MAX, slowest: slowest::COUNT_MAX };
 /// At most 20 lines in all leave a panic's backtrace on the screen and in pstore.
 pub(crate) const EMERGENCY: Limits = Limits { rows: 7, slowest: 3 };
-pub(crate) const EMERGENCY_WITH_KTRACE: Limits = Limits { rows: 3, slowest: 2 };
+pub(crate) const EMERGENCY_WITH_KTRACE: Limits = Limits { rows: 2, slowest: 2 };
 
 const TABLES: &[TableId] = TableId::of_log(Phase::Shutdown);
 
@@ -44,6 +44,7 @@ impl Dump {
             progress.open();
             progress.advance(recorder, Reach::Rows(NOTIFIER_ROWS_MAX), |row| console(format_args!("{row}")));
         });
+        recorder.sign(console);
     }
 
     /// Prints the rest, in any context. `missed` is what the chosen probes have missed.
@@ -67,6 +68,8 @@ impl Dump {
             Some(fewer) => skip = fewer,
             None => console(format_args!("{row}")),
         });
+        // Near the end, since pstore keeps only that.
+        recorder.sign(console);
         console(format_args!("{}", progress.clock));
 
         let mut losses = Losses { missed, dropped: progress.unfinished, overwritten: 0 };

@@ -6,7 +6,7 @@ use super::trace_line::{write_event, EventLine, TableLine, FORMAT_LINE};
 use crate::record::text::Quotable;
 use crate::sources::set::Sources;
 use crate::store::snapshot::{Snapshot, Usage};
-use crate::store::{recorder::Recorder, reserved::recovery::Recovered};
+use crate::store::{boot_id::BootId, recorder::Recorder, reserved::recovery::Recovered};
 use crate::sys::document::{Document, Pieces};
 use crate::sys::{cpu, here, memory::Text, system};
 use core::fmt::{self, Write};
@@ -38,20 +38,27 @@ pub(crate) fn current(recorder: &Recorder, sources: &Sources, since: u64) -> Res
 }
 
 pub(crate) fn previous(recorder: &Recorder) -> Result<Document> {
+    // With this, the command can tell memory that has moved from memory that was cleared.
+    let write_region = |out: &mut Text| {
+        recorder.region().map_or(Ok(()), |(size, address)| writeln!(out, "info region={size}@{address:#x}"))
+    };
     let Recovered { boot, phase, now, boot_end, shutdown_start, damaged, snapshot } = match recorder.previous()? {
         Ok(recovered) => recovered,
         Err(reason) => {
-            return Text::written_by(|out| writeln!(out, "{FORMAT_LINE}\nnothing recovered: {reason}\nend"))
-                .map(Document::from)
+            let write = |out: &mut Text| {
+                writeln!(out, "{FORMAT_LINE}\nnothing recovered: {reason}")?;
+                write_region(out)?;
+                writeln!(out, "end")
+            };
+            return Text::written_by(write).map(Document::from);
         }
     };
     document(snapshot, |out| {
         let date = boot.date.saturating_sub(boot.loaded / 1_000_000_000);
         writeln!(out, "{FORMAT_LINE}")?;
-        // In halves, since `core` formats a `u128` with an index that could panic.
-        let (high, low) = ((boot.id >> 64) as u64, boot.id as u64);
-        write!(out, "info boot_id={high:016x}{low:016x} date={date} recovered=1 phase=\"{}\"", phase.label())?;
+        write!(out, "info boot_id={} date={date} recovered=1 phase=\"{}\"", BootId(boot.id), phase.label())?;
         writeln!(out, " now={now} boot_end={boot_end} shutdown_start={shutdown_start}")?;
+        write_region(out)?;
         writeln!(out, "missed hook=\"damaged_records\" count={damaged}")
     })
 }

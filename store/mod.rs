@@ -2,6 +2,7 @@
 
 //! Where events are kept: the phases and their tables, the open spans, and the copy in reserved memory.
 
+pub(crate) mod boot_id;
 mod buffer;
 pub(crate) mod holders;
 pub(crate) mod losses;

@@ -4,6 +4,7 @@
 //!
 //! Recording works in any context. It takes no lock, allocates nothing and never sleeps.
 
+use super::boot_id::{BootId, Signature};
 use super::buffer::Priority;
 use super::holders::Holders;
 use super::phase::{Phase, Phases};
@@ -16,7 +17,9 @@ use crate::record::kind::{self, Fields, Kind};
 use crate::record::schema::Role;
 use crate::sys::params::{self, Setting};
 use crate::sys::rcu::{self, RcuCell, Section};
-use crate::sys::{cpu, here, kernel_log, memory::Words, origin::Origin, print, task, word::Word, work::OnDemand};
+use crate::sys::{
+    cpu, here, kernel_log, memory::Words, origin::Origin, print, system, task, word::Word, work::OnDemand,
+};
 use crate::table::{self, Record};
 use kernel::{prelude::*, sync::Arc};
 
@@ -42,6 +45,7 @@ pub(crate) struct Recorder {
     /// Spans that found no free slot.
     pub(crate) unopened: Word,
     pub(crate) holders: Holders,
+    boot_id: Option<BootId>,
     pub(super) mirror: Result<KBox<Mirror>, NothingRecovered>,
     /// As they were when the module was loaded.
     pub(crate) clock_offsets: kernel_log::ClockOffsets,
@@ -103,7 +107,8 @@ impl Recorder {
     pub(crate) fn new() -> Result<Arc<Self>> {
         const { assert!(task::TID_LIMIT <= 1 << TID_BITS && cpu::LIMIT <= 1 << CPU_BITS) };
         let (tables, room) = (new_tables()?, Room::new()?);
-        let mirror = Mirror::start()?;
+        let boot_id = system::boot_id().ok().map(BootId);
+        let mirror = Mirror::start(boot_id)?;
         let recorder = Self {
             phases: Phases::default(),
             tables,
@@ -111,12 +116,20 @@ impl Recorder {
             room,
             unopened: Word::new(0),
             holders: Holders::default(),
+            boot_id,
             mirror,
             clock_offsets: kernel_log::clock_offsets(),
             observer: RcuCell::empty(),
         };
         recorder.heartbeat();
         Ok(Arc::new(recorder, GFP_KERNEL)?)
+    }
+
+    /// Names the boot on the console, through `print`.
+    pub(crate) fn sign(&self, print: fn(core::fmt::Arguments<'_>)) {
+        if let Some(boot) = self.boot_id {
+            print(format_args!("{}", Signature { boot, now: here::now() }));
+        }
     }
 
     #[inline(always)]

@@ -5,7 +5,7 @@
 use super::region::{self, Boot, Expected, Half, NothingRecovered, Placement, Section};
 use crate::record::event::{words, Event, COMM, SPAN_WORDS};
 use crate::record::kind::Kind;
-use crate::store::{open_spans::Place, tables::TableId};
+use crate::store::{boot_id::BootId, open_spans::Place, tables::TableId};
 use crate::sys::reserved::{write_back, ReservedMemory};
 use crate::sys::{here, memory::Words, system, word::Word};
 use kernel::prelude::*;
@@ -35,14 +35,14 @@ pub(crate) struct Mirror {
 }
 
 impl Mirror {
-    pub(crate) fn start() -> Result<Result<KBox<Self>, NothingRecovered>> {
+    pub(crate) fn start(boot_id: Option<BootId>) -> Result<Result<KBox<Self>, NothingRecovered>> {
         let Some(memory) = ReservedMemory::find() else {
             return Ok(Err(NothingRecovered::NoRegion));
         };
         if memory.len() < REGION_MIN_WORDS {
             return Ok(Err(NothingRecovered::TooSmall));
         }
-        let Ok(id) = system::boot_id() else {
+        let Some(BootId(id)) = boot_id else {
             return Ok(Err(NothingRecovered::NoBootId));
         };
         let boot = Boot { id, date: system::seconds_since_1970(), loaded: here::now() };

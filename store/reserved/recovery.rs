@@ -23,6 +23,11 @@ pub(crate) struct Recovered {
 }
 
 impl Recorder {
+    /// The size of the reserved memory in bytes, and its physical address.
+    pub(crate) fn region(&self) -> Option<(usize, u64)> {
+        self.mirror.as_deref().ok().map(|mirror| (size_of_val(&*mirror.memory), mirror.memory.physical_address))
+    }
+
     /// The last boot, or why there is none. It sleeps.
     pub(crate) fn previous(&self) -> Result<Result<Recovered, NothingRecovered>> {
         let found = self.mirror.as_deref().map_err(|&reason| reason);

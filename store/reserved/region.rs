@@ -57,7 +57,7 @@ pub(crate) enum NothingRecovered {
 impl Display for NothingRecovered {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         out.write_str(match self {
-            Self::Blank => "the reserved memory holds no trace: this is its first use, the power was off, firmware wiped it, or it moved (nokaslr keeps it in place)",
+            Self::Blank => "the reserved memory holds no trace: it is new, it moved, or RAM was cleared; `boottrace doctor` looks for the cause",
             Self::Damaged | Self::Superseded => "the last boot's header in the reserved memory is damaged",
             Self::Moved => "the reserved memory has moved or changed size since the last boot",
             Self::OtherLayout => "the reserved memory was written by another version of boottrace",
