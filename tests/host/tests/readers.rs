@@ -141,10 +141,15 @@ fn every_row_is_read_from_the_log() {
 fn the_command_knows_which_reasons_for_an_empty_recovery_have_a_cure() {
     use boottrace::trace::Obstacle;
     use store::reserved::region::NothingRecovered::*;
-    let no_trace = [Blank, Damaged, Moved, OtherLayout, Superseded, NoBootId].map(|reason| (reason, Obstacle::NoTrace));
-    for (reason, expected) in
-        [(NoRegion, Obstacle::NotReserved), (TooSmall, Obstacle::TooSmall)].into_iter().chain(no_trace)
-    {
+    let unreadable = [Damaged, Superseded, NoBootId].map(|reason| (reason, Obstacle::Unreadable));
+    let known = [
+        (NoRegion, Obstacle::NotReserved),
+        (TooSmall, Obstacle::TooSmall),
+        (Blank, Obstacle::Blank),
+        (Moved, Obstacle::Moved),
+        (OtherLayout, Obstacle::OtherVersion),
+    ];
+    for (reason, expected) in known.into_iter().chain(unreadable) {
         let trace = read(format!("{}\nnothing recovered: {reason}\nend\n", trace_line::FORMAT_LINE));
         assert_eq!(trace.nothing_recovered.map(|nothing| nothing.obstacle), Some(expected), "{reason}");
     }

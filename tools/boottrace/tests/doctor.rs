@@ -71,6 +71,10 @@ impl Root {
         examine(&machine).map(|check| row(&machine, &check))
     }
 
+    fn reserved_memory(&self) -> Row {
+        self.rows().into_iter().find(|found| found.name == "reserved memory").unwrap()
+    }
+
     #[track_caller]
     fn finds(self, check: &str, status: Status, cure: &str) {
         let finding = self.rows().into_iter().find(|found| found.name == check).unwrap();
@@ -99,6 +103,8 @@ fn a_module_that_is_not_at_work_gets_the_reason() {
     Root::healthy().unloaded().without("lib/modules").finds("module", Status::Failed, "boottrace-module-7.3.8");
     let blocked = Root::healthy().unloaded().put("proc/cmdline", "modprobe.blacklist=pcspkr,boottrace\n");
     blocked.finds("module", Status::Failed, "remove boottrace from modprobe.blacklist=");
+    let blocked = Root::healthy().unloaded().put("proc/cmdline", "rd.driver.blacklist=a,boottrace,b\n");
+    blocked.finds("module", Status::Failed, "remove boottrace from rd.driver.blacklist=");
     Root::healthy().put("sys/module/boottrace/parameters/enabled", "0\n").finds("module", Status::Failed, "enabled=0");
 }
 
@@ -148,6 +154,95 @@ fn missing_options_come_with_the_boot_loaders_own_cure() {
     bare().finds("reserved memory", Status::Note, "reserve_mem=4M:32M:boottrace\"' >/etc/default/grub.d/");
     let pi = bare().without("usr/sbin/update-grub").put("boot/firmware/cmdline.txt", "");
     pi.finds("early boot", Status::Note, "s/$/ initcall_debug log_buf_len=4M/' /boot/firmware/cmdline.txt");
-    let refused = Root::healthy().put("proc/boottrace/previous", "1\nnothing recovered: no memory is reserved\n");
+    let none = "boottrace-events 1\nnothing recovered: no memory is reserved\nend\n";
+    let refused = Root::healthy().put("proc/boottrace/previous", none);
     refused.finds("reserved memory", Status::Failed, "change the option");
+    let pending = bare().put("etc/default/grub.d/a.cfg", "A=\"$A reserve_mem=4M:32M:boottrace\"\n");
+    assert_eq!(pending.reserved_memory().cure.unwrap(), "update-grub && reboot");
+}
+
+#[test]
+fn each_loaders_cure_puts_the_option_on_its_command_line() {
+    const SYSTEMD_BOOT: &str = "sys/firmware/efi/efivars/LoaderInfo-4a67b082-0a4c-41cf-b6c7-440b29bb8c4f";
+    let bare = || Root::healthy().put("proc/cmdline", "initrd=\\a\\initrd root=/dev/a\n");
+    let other = || bare().without("usr/sbin/update-grub");
+    let u_boot = || other().put("usr/sbin/u-boot-update", "").put("etc/kernel/cmdline", "ro\n");
+    let systemd_boot = || bare().put(SYSTEMD_BOOT, "\x06\0\0\0s\0y\0s\0t\0e\0m\0d\0-\0b\0o\0o\0t\0");
+    // Each file as it is before and after, where + is the option, and the command that follows the edit.
+    for (root, file, before, after, then) in [
+        (systemd_boot(), "etc/kernel/cmdline", "", "root=/dev/a +\n", "kernel-install add-all"),
+        (other(), "etc/kernel/cmdline", "# mine\nro\n", "# mine\nro +\n", "kernel-install add-all"),
+        (other(), "boot/cmdline.txt", "ro", "ro +", "reboot"),
+        (other(), "boot/extlinux/extlinux.conf", "label a\n\tAPPEND ro\n", "label a\n\tAPPEND ro +\n", "reboot"),
+        (u_boot(), "etc/kernel/cmdline", "ro\n", "ro +\n", "u-boot-update"),
+        (
+            u_boot(),
+            "etc/default/u-boot",
+            "U_BOOT_PARAMETERS=rw\n",
+            "U_BOOT_PARAMETERS=rw\nU_BOOT_PARAMETERS=\"${U_BOOT_PARAMETERS:-ro quiet} +\"\n",
+            "u-boot-update",
+        ),
+    ] {
+        let root = if before.is_empty() { root } else { root.put(file, before) };
+        let (cure, path) = (root.reserved_memory().cure.unwrap(), root.path(file));
+        let edit = cure.split_once(&format!(" && {then}")).unwrap_or_else(|| panic!("{cure}")).0;
+        let edit = edit.replace(&format!("/{file}"), file).replace("/proc/", "proc/");
+        let done = std::process::Command::new("sh").args(["-c", &edit]).current_dir(root.0.path()).status();
+        assert!(done.unwrap().success(), "{cure}");
+        assert_eq!(fs::read_to_string(path).unwrap(), after.replace('+', "reserve_mem=4M:32M:boottrace"), "{cure}");
+    }
+}
+
+const WIPE: &str = "sys/firmware/efi/efivars/MemoryOverwriteRequestControl-e20939be-32d4-41be-a150-897f85d49829";
+
+/// The reserved memory is blank, after a boot whose trace says `last` of itself.
+fn blank_after(last: &str) -> Root {
+    let blank = "nothing recovered: the reserved memory holds no trace\ninfo region=4@0x10";
+    Root::healthy()
+        .put("proc/boottrace/previous", &format!("boottrace-events 1\n{blank}\nend\n"))
+        .put("var/lib/boottrace/00000002-0a.trace", &format!("boottrace-events 1\ninfo {last}\nend\n"))
+}
+
+#[test]
+fn blank_memory_is_explained_by_what_the_last_boot_noted() {
+    const IN_PLACE: &str = "reserved=1 region=4@0x10 reboot_mode=cold phase=shutdown";
+    for (last, status, cause, cure) in [
+        ("phase=shutdown".to_owned(), Status::Ok, "not yet in use", ""),
+        ("reserved=1".to_owned(), Status::Note, "no saved boot tells", "again"),
+        (format!("{IN_PLACE} region=4@0x20"), Status::Note, "moved", "4M:256M"),
+        (format!("{IN_PLACE} goal=poweroff wipe_requested=1"), Status::Ok, "powered off", ""),
+        (format!("{IN_PLACE} wipe_requested=1"), Status::Note, "firmware to wipe RAM", "again"),
+        (format!("{IN_PLACE} goal=reboot"), Status::Note, "reboots cold", "leaves secrets in RAM"),
+        (format!("{IN_PLACE} goal=kexec wipe_requested=1"), Status::Note, "nothing tells", "pstore"),
+        (format!("{IN_PLACE} reboot_mode=warm"), Status::Note, "nothing tells", "pstore"),
+        (format!("{IN_PLACE} phase=run"), Status::Note, "nothing tells", "pstore"),
+    ] {
+        let found = blank_after(&last).reserved_memory();
+        let given = found.cure.unwrap_or_default();
+        assert!(found.status == status && found.detail.contains(cause), "{last}: {}", found.detail);
+        assert!(given.contains(cure) && !given.contains("nokaslr"), "{last}: {given}");
+    }
+}
+
+#[test]
+fn a_wipe_that_is_requested_is_told_before_it_costs_a_boot_and_its_cure_has_its_price() {
+    let first_use = |value| blank_after("phase=run").put(WIPE, &format!("\x07\0\0\0{value}"));
+    assert!(first_use('\x01').reserved_memory().detail.contains("firmware is set to wipe RAM"));
+    first_use('\x11').finds("reserved memory", Status::Note, "at the price of leaving keys");
+    first_use('\x10').finds("reserved memory", Status::Ok, "");
+    // Firmware that has kept a boot evidently does not wipe this memory.
+    Root::healthy().put(WIPE, "\x07\0\0\0\x01").finds("reserved memory", Status::Ok, "");
+}
+
+#[test]
+fn a_kernel_from_before_reserve_mem_is_not_told_to_use_it() {
+    let old = |options| {
+        let none = "boottrace-events 1\nnothing recovered: no memory is reserved\nend\n";
+        let root = Root::healthy().put("proc/sys/kernel/osrelease", "6.1.0-40-amd64\n");
+        root.put("proc/boottrace/previous", none).put("proc/cmdline", options)
+    };
+    old(OPTIONS).finds("reserved memory", Status::Note, "use a later kernel");
+    old("quiet").finds("reserved memory", Status::Note, "use a later kernel");
+    let backported = old("quiet").put("proc/kallsyms", "0 T reserve_mem_find_by_name\n");
+    backported.finds("reserved memory", Status::Note, "reserve_mem=");
 }

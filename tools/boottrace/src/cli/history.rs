@@ -30,6 +30,9 @@ pub struct Save {
     /// With --quick, also save systemd's jobs, which the journal may not have on disk if the machine is reset
     #[arg(long, requires = "quick")]
     with_jobs: bool,
+    /// With --quick, note that the unmounts will take /var/lib/boottrace, so that the report says why they are missing
+    #[arg(long, requires = "quick")]
+    before_unmounts: bool,
 }
 
 impl Save {
@@ -45,7 +48,11 @@ impl Save {
         if self.even_untraced && !module::is_loaded() {
             early_boot::discard();
         }
-        let file = if self.quick { history::save_shutdown(self.with_jobs)? } else { history::save(offset)? };
+        let file = if self.quick {
+            history::save_shutdown(self.with_jobs, self.before_unmounts)?
+        } else {
+            history::save(offset)?
+        };
         Ok(writeln!(out, "{}", file.display())?)
     }
 }

@@ -30,6 +30,12 @@ pub fn add_line(line: &str, time: Option<Nanos>, trace: &mut Trace) {
     }
 }
 
+/// `boot ID at 12.345 s`: the id, and that time.
+pub fn boot_named(line: &str) -> Option<(&str, Nanos)> {
+    let (id, now) = line.strip_prefix("boot ")?.strip_suffix(" s")?.split_once(" at ")?;
+    (id.len() == 32 && id.bytes().all(|digit| digit.is_ascii_hexdigit())).then_some((id, seconds(now)?))
+}
+
 fn seconds(text: &str) -> Option<Nanos> {
     text.parse::<f64>()
         .ok()

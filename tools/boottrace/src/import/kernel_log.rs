@@ -54,7 +54,7 @@ impl Importer for KernelLog {
 }
 
 /// The kernel's timestamp: the last `[SECONDS.MICROSECONDS]`, since a terminal program's come before it.
-fn timestamp(before: &str) -> Option<Nanos> {
+pub(super) fn timestamp(before: &str) -> Option<Nanos> {
     before.rsplit('[').find_map(|bracket| {
         // `dmesg -d` adds a delta in angle brackets.
         let (seconds, fraction) =

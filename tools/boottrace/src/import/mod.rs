@@ -10,6 +10,7 @@ mod kernel_log;
 mod kmsg;
 mod log;
 mod memory;
+pub mod pstore;
 mod row;
 mod scheduling;
 mod subject;

@@ -62,6 +62,10 @@ pub(super) fn loss(loss: &Loss) -> String {
         Lost::End => "the trace is cut off, so later events are missing".to_owned(),
         Lost::DamagedLines(count) => format!("{} could not be read", counted(*count, "damaged line")),
         Lost::ConsoleRows => "the console showed only some rows of the shutdown table".to_owned(),
+        Lost::AllButConsole(from) => {
+            let when = if *from == 0 { "of this boot".to_owned() } else { format!("after {}", duration(*from)) };
+            format!("all {when} but the stalls, markers and slowest things that pstore kept of the console")
+        }
         Lost::Records { table, contents: held, count, fate, kept } => {
             let cure = match (table.as_str(), fate) {
                 (BOOT_WAITS, Fate::Thinned(_)) => {

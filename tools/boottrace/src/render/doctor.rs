@@ -1,14 +1,16 @@
 //! What the doctor found, and the cure for each lack.
 
-use super::ending::RESERVATION;
 use super::errors::save_failed;
 use super::json;
 use super::next_boot::rebuild_command;
+use super::recovery::{RESERVATION, cause};
 use super::text::counted;
 use crate::system::Failure;
 use crate::system::doctor::{Check, EarlyBoot, Initramfs, Kernel, Module, Reserved, Saving, Signature, Status, Units};
 use crate::system::history::DIRECTORY;
 use crate::system::machine::{BootLoader, Machine};
+use crate::system::recovery::WIPE_REQUEST;
+use crate::trace::Unrecovered;
 use crate::trace::text::harmless;
 use serde::Serialize;
 use std::io::{self, Write};
@@ -101,7 +103,7 @@ fn module(found: &Module, release: &str) -> Words {
             lack(format!("boottrace.ko is not installed for Linux {release}"), cure)
         }
         Module::Blacklisted(list) => lack(
-            "the kernel's command line keeps boottrace.ko from loading",
+            format!("{list}= on the kernel's command line keeps boottrace.ko from loading"),
             format!("remove boottrace from {list}= in the boot loader, and reboot"),
         ),
         Module::NotLoaded(file) => lack(
@@ -183,23 +185,52 @@ fn reserved(found: &Reserved, loader: Option<BootLoader>) -> Words {
     match found {
         Reserved::Asked => fine("it is on the kernel's command line"),
         Reserved::KeptLastBoot => fine("it kept the last boot"),
-        Reserved::NotAsked => lack(
-            "there is none, so a hang, a panic and the kernel's part of a shutdown are lost at the reset",
-            how_to_add(loader, "memory", RESERVATION),
-        ),
-        Reserved::NotGranted => lack(
-            "the kernel did not reserve what its command line asks for, or that is under 1 MiB",
-            format!("change the option to {RESERVATION}, and reboot"),
-        ),
-        Reserved::KeptNothing { why, may_move } => {
-            let cure = if *may_move {
-                format!("if a warm reboot does not help: {}", how_to_add(loader, "place", "nokaslr"))
-            } else {
-                "reboot; if that does not help, the firmware wipes RAM".to_owned()
-            };
-            lack(format!("nothing recovered: {}", why.reason), cure)
+        Reserved::AwaitsReboot => {
+            lack("GRUB's settings ask for it, but this boot's command line does not", "update-grub && reboot")
         }
+        &Reserved::KeptNothing { why, will_be_wiped } => kept_nothing(why, will_be_wiped, loader),
     }
+}
+
+fn kept_nothing(why: Unrecovered, will_be_wiped: bool, loader: Option<BootLoader>) -> Words {
+    const LOST: &str = "so a hang, a panic and the kernel's part of a shutdown are lost at the reset";
+    const PSTORE: &str = "pstore can keep a part instead; see slow-shutdown.rst in the manual";
+    let detail = format!("nothing recovered: {}", cause(why));
+    let cure = match why {
+        Unrecovered::NotAsked => {
+            return lack(format!("there is none, {LOST}"), how_to_add(loader, "memory", RESERVATION));
+        }
+        Unrecovered::KernelTooOld => {
+            return lack(format!("{}, {LOST}", cause(why)), format!("use a later kernel. Until then {PSTORE}"));
+        }
+        Unrecovered::NotGranted | Unrecovered::TooSmall => {
+            return lack(cause(why), format!("change the option to {RESERVATION}, and reboot"));
+        }
+        // No other cure can work while this stands.
+        _ if will_be_wiped => {
+            let next = if why == Unrecovered::Wiped { "" } else { "; the UEFI firmware is set to wipe RAM at a reset" };
+            let cure = format!(
+                "for the next reset only, and at the price of leaving keys and other secrets in RAM for whoever \
+                 resets the machine: V={WIPE_REQUEST}; chattr -i $V && printf '\\7\\0\\0\\0\\0' >$V"
+            );
+            return lack(detail + next, cure);
+        }
+        Unrecovered::FirstUse | Unrecovered::PoweredOff | Unrecovered::OtherVersion => return fine(detail),
+        Unrecovered::Moved => {
+            "a new kernel or initramfs can move it once, and KASLR now and then; if it keeps moving, \
+             raise its alignment, as in reserve_mem=4M:256M:boottrace"
+                .to_owned()
+        }
+        Unrecovered::ColdReboot => format!(
+            "a warm reboot may keep it, but leaves secrets in RAM too, and resets devices less thoroughly: {}",
+            how_to_add(loader, "warm", "reboot=warm")
+        ),
+        Unrecovered::Cleared => format!("if a reboot with the power on clears it too, {PSTORE}"),
+        Unrecovered::Wiped | Unrecovered::Unknown | Unrecovered::Unreadable => {
+            "reboot with the power on, and run `boottrace doctor` again".to_owned()
+        }
+    };
+    lack(detail, cure)
 }
 
 fn early_boot(found: &EarlyBoot, loader: Option<BootLoader>) -> Words {
@@ -236,13 +267,30 @@ fn saving(found: &Saving) -> Words {
 
 /// How to add `options` to the kernel's command line. `topic` names the file for them.
 fn how_to_add(loader: Option<BootLoader>, topic: &str, options: &str) -> String {
+    let add_to_cmdline = format!("sed -i '0,/^\\s*[^# ].*/s//& {options}/' /etc/kernel/cmdline");
     match loader {
         Some(BootLoader::Grub) => format!(
             "echo 'GRUB_CMDLINE_LINUX=\"$GRUB_CMDLINE_LINUX {options}\"' >/etc/default/grub.d/boottrace-{topic}.cfg \
              && update-grub && reboot"
         ),
         Some(BootLoader::Grubby) => format!("grubby --update-kernel=ALL --args='{options}' && reboot"),
-        Some(BootLoader::RaspberryPi) => format!("sed -i '1s/$/ {options}/' /boot/firmware/cmdline.txt && reboot"),
+        Some(BootLoader::KernelInstall { has_file, image_is_in_boot }) => {
+            let start = "sed -E 's/(BOOT_IMAGE|initrd)=[^ ]* ?//g' /proc/cmdline >/etc/kernel/cmdline && ";
+            let verb = if image_is_in_boot { "add $(uname -r) /boot/vmlinuz-$(uname -r)" } else { "add-all" };
+            format!("{}{add_to_cmdline} && kernel-install {verb} && reboot", if has_file { "" } else { start })
+        }
+        Some(BootLoader::RaspberryPi(file)) => format!("sed -i '1s/$/ {options}/' {file} && reboot"),
+        Some(BootLoader::RaspiFirmware) => format!(
+            "add `{options}` to the one line of /etc/default/raspi-extra-cmdline, then: update-initramfs -u && reboot"
+        ),
+        Some(BootLoader::UBootMenu { reads_cmdline: true }) => format!("{add_to_cmdline} && u-boot-update && reboot"),
+        Some(BootLoader::UBootMenu { reads_cmdline: false }) => format!(
+            "echo 'U_BOOT_PARAMETERS=\"${{U_BOOT_PARAMETERS:-ro quiet}} {options}\"' >>/etc/default/u-boot \
+             && u-boot-update && reboot"
+        ),
+        Some(BootLoader::Extlinux) => {
+            format!("sed -i '/^\\s*append\\s/Is/$/ {options}/' /boot/extlinux/extlinux.conf && reboot")
+        }
         None => format!("add `{options}` to the kernel's command line in the boot loader, and reboot"),
     }
 }

@@ -1,15 +1,15 @@
 //! How a boot ended, in words.
 
+use super::recovery::{RESERVATION, cause};
 use super::stuck;
 use super::text::duration;
 use crate::analysis::findings::ending::{Ending, How, When};
 use crate::analysis::findings::{Finding, stuck::Stuck};
+use crate::system::history::DIRECTORY;
+use crate::trace::Unrecovered;
 use crate::trace::record::Action;
 use serde::Serialize;
 use std::io::{self, Write};
-
-/// The option that keeps a trace through a reset.
-pub const RESERVATION: &str = "reserve_mem=4M:32M:boottrace";
 
 fn action(action: Option<Action>) -> &'static str {
     action.map_or("shutdown", Action::label)
@@ -54,19 +54,26 @@ pub fn brief(how: &How) -> String {
     }
 }
 
-/// The same, with how to see more next time.
-fn summary(how: &How) -> String {
-    match how {
-        How::ShutdownBegan(_) | How::BootUnfinished(_) => format!("{}; {RESERVATION} would keep the rest", brief(how)),
-        How::Unrecorded => format!("{}; {RESERVATION} would keep a crash", brief(how)),
-        _ => brief(how),
+/// The same, with why the rest is missing.
+fn summary(Ending { how, unrecovered, is_saved_before_unmounts, .. }: &Ending) -> String {
+    let (known, rest) = match how {
+        How::ShutdownBegan(_) if *is_saved_before_unmounts => {
+            (format!("{} and saved before the unmounts, which take {DIRECTORY}", brief(how)), "those and the drivers")
+        }
+        How::ShutdownBegan(_) | How::BootUnfinished(_) => (brief(how), "the rest"),
+        How::Unrecorded => (brief(how), "a crash"),
+        _ => return brief(how),
+    };
+    match *unrecovered {
+        None | Some(Unrecovered::NotAsked) => format!("{known}; {RESERVATION} would keep {rest}"),
+        Some(why) => format!("{known}; nothing recovered: {}", cause(why)),
     }
 }
 
 /// `frames` is how much of the likeliest culprit's stack to show.
 pub fn write(out: &mut dyn Write, subject: &str, ending: &Ending, frames: usize) -> io::Result<()> {
     let link = if ended_in(&ending.how).is_some() { " in" } else { ":" };
-    writeln!(out, "{subject} ended{link} {}.", summary(&ending.how))?;
+    writeln!(out, "{subject} ended{link} {}.", summary(ending))?;
     let pid = |open: &Finding<Stuck>| open.what.holder.as_ref().map(|holder| holder.pid);
     for (index, open) in ending.in_progress.iter().take(3).enumerate() {
         if pid(open).is_some() && ending.in_progress[..index].iter().any(|inner| pid(inner) == pid(open)) {
@@ -94,5 +101,5 @@ pub fn json(ending: &Ending) -> Json<'_> {
         How::EmergencyMode(_) => "emergency_mode",
         How::CaptureStops(_) | How::ShutdownBegan(_) | How::BootUnfinished(_) | How::Unrecorded => "unknown",
     };
-    Json { how, summary: summary(&ending.how), in_progress: ending.in_progress.iter().map(stuck::json).collect() }
+    Json { how, summary: summary(ending), in_progress: ending.in_progress.iter().map(stuck::json).collect() }
 }

@@ -1,6 +1,7 @@
 //! The words of every error: one line, with the cause and the cure.
 
 use super::next_boot::rebuild_command;
+use super::recovery::cause;
 use super::text::{counted, strerror};
 use crate::analysis::{budget, history};
 use crate::trace::text::harmless;
@@ -144,11 +145,11 @@ impl Display for system::Error {
                     directory.display(),
                     counted(*saved, "earlier boot")
                 )?;
-                nothing_recovered.iter().try_for_each(|why| write!(out, ", and nothing recovered: {}", why.reason))
+                nothing_recovered.iter().try_for_each(|&why| write!(out, ", and nothing recovered: {}", cause(why)))
             }
             Self::NeverSaved(None) => write!(out, "that boot was reset, or lost power, before it was saved"),
             Self::NeverSaved(Some(failure)) => write!(out, "that boot was not saved: {}", save_failed(*failure)),
-            Self::Refused(cause) => out.write_str(cause),
+            Self::Refused(reason) => out.write_str(reason),
             Self::NoSuchFunction(text) => write!(out, "{text} matches no function that can be traced"),
             Self::Knob { knob, text, error } => write!(out, "{knob}: {text}: {error}"),
             Self::NoCountArmed => write!(

@@ -15,6 +15,7 @@ pub mod history;
 mod identity;
 pub mod json;
 pub mod next_boot;
+mod recovery;
 pub mod report;
 mod screen;
 mod stuck;

@@ -2,7 +2,7 @@
 
 use super::initramfs::Generator;
 use crate::import;
-use crate::trace::{self, NothingRecovered};
+use crate::trace::{self, Unrecovered};
 use rustix::io::Errno;
 use std::io;
 use std::path::PathBuf;
@@ -25,7 +25,7 @@ pub enum Error {
         offset: isize,
         directory: PathBuf,
         saved: usize,
-        nothing_recovered: Option<NothingRecovered>,
+        nothing_recovered: Option<Unrecovered>,
     },
     /// The boot left no trace: because its save failed, or else because it never came to one.
     NeverSaved(Option<Failure>),

@@ -73,12 +73,32 @@ impl Machine {
 
     /// What keeps the kernel's command line, if that is known.
     pub fn boot_loader(&self) -> Option<BootLoader> {
+        // GRUB is often left installed beside the loader that is in use. This variable is in UTF-16.
+        let loader = self.text("/sys/firmware/efi/efivars/LoaderInfo-4a67b082-0a4c-41cf-b6c7-440b29bb8c4f");
+        let kernel_install = BootLoader::KernelInstall {
+            has_file: self.has("/etc/kernel/cmdline"),
+            image_is_in_boot: self.has(&format!("/boot/vmlinuz-{}", self.release)),
+        };
+        if loader.replace('\0', "").contains("systemd-boot") {
+            return Some(kernel_install);
+        }
+        let pi = |path| (path, BootLoader::RaspberryPi(path));
         let signs = [
             ("/usr/sbin/update-grub", BootLoader::Grub),
             ("/usr/sbin/grubby", BootLoader::Grubby),
-            ("/boot/firmware/cmdline.txt", BootLoader::RaspberryPi),
+            ("/etc/default/raspi-firmware", BootLoader::RaspiFirmware),
+            pi("/boot/firmware/cmdline.txt"),
+            pi("/boot/cmdline.txt"),
+            ("/usr/sbin/u-boot-update", BootLoader::UBootMenu { reads_cmdline: self.u_boot_menu_reads_cmdline() }),
+            ("/boot/extlinux/extlinux.conf", BootLoader::Extlinux),
+            ("/etc/kernel/cmdline", kernel_install),
         ];
         signs.into_iter().find(|(path, _)| self.has(path)).map(|(_, loader)| loader)
+    }
+
+    fn u_boot_menu_reads_cmdline(&self) -> bool {
+        let settings = self.text("/etc/default/u-boot");
+        self.has("/etc/kernel/cmdline") && !settings.lines().any(|line| line.trim().starts_with("U_BOOT_PARAMETERS="))
     }
 }
 
@@ -86,5 +106,18 @@ impl Machine {
 pub enum BootLoader {
     Grub,
     Grubby,
-    RaspberryPi,
+    /// systemd-boot. Without /etc/kernel/cmdline, kernel-install copies the running kernel's.
+    KernelInstall {
+        has_file: bool,
+        image_is_in_boot: bool,
+    },
+    /// With the firmware's file.
+    RaspberryPi(&'static str),
+    /// Debian's package, which writes that file again for each kernel.
+    RaspiFirmware,
+    /// Debian's generator of extlinux.conf, which takes /etc/kernel/cmdline unless it has options of its own.
+    UBootMenu {
+        reads_cmdline: bool,
+    },
+    Extlinux,
 }

@@ -16,6 +16,8 @@ pub mod module;
 pub mod next_boot;
 #[path = "../../../../record/private_names.rs"]
 mod private_names;
+pub mod pstore;
+pub mod recovery;
 pub mod redact;
 pub mod redact_units;
 pub mod systemd;

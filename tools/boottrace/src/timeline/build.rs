@@ -13,7 +13,7 @@ use super::sleepers::Sleepers;
 use super::span::End;
 use super::threads::Threads;
 use crate::trace::record::Stage;
-use crate::trace::{Event, EventKind, Info, MILLISECOND, Nanos, Phase, Record, SECOND, Trace};
+use crate::trace::{Event, EventKind, Info, Kind, MILLISECOND, Nanos, Phase, Record, SECOND, Trace};
 
 impl Timeline {
     pub fn new(trace: &Trace) -> Result<Self, Error> {
@@ -32,8 +32,20 @@ impl Timeline {
         self.add_processes();
         self.add_units();
         self.add_deferrals();
+        self.end_unseen_at_last_save();
         self.nest();
         self
+    }
+
+    /// The console does not tell when a process or a job ends, so one is known to have lasted only until the last save.
+    fn end_unseen_at_last_save(&mut self) {
+        let Some(saved) = self.identity.console_from else {
+            return;
+        };
+        let is_unseen = |kind| matches!(kind, Kind::Process | Kind::Unit | Kind::Span);
+        for span in self.spans.iter_mut().filter(|span| span.ending == End::Unfinished && is_unseen(span.kind)) {
+            span.end = span.end.min(saved.max(span.start));
+        }
     }
 
     fn recorded_in(trace: &Trace) -> Result<(Self, Facts), Error> {

@@ -1,7 +1,7 @@
 //! When waits are missing, so that a thread cannot be said to have run.
 
 use super::losses::{self, Contents, Loss, Lost};
-use crate::trace::{EventKind, Nanos, Phase, Thinning, Trace};
+use crate::trace::{EventKind, Info, Nanos, Phase, Thinning, Trace};
 use std::ops::Range;
 
 /// Waits that ended in `from..=to` may be missing. Each was shorter than `under`.
@@ -45,6 +45,7 @@ pub(super) fn list(trace: &Trace, losses: &[Loss], phase: Phase, of_init: bool, 
         || (table.thinning.is_none() && (table.dropped > 0 || table.used == 0))
         || (phase == Phase::Boot && losses::gave_up(losses, &Contents::Waits));
     let last = if stopped_early { times.clone().next_back().unwrap_or_default() } else { traced.end };
+    let last = trace.info(Info::ConsoleFrom).map_or(last, |_| last.min(trace.info_number(Info::ConsoleFrom)));
     let mut gaps = vec![Gap::empty(last.min(traced.end)..Nanos::MAX)];
     if table.overwritten > 0 && table.thinning.is_none() {
         let mut pauses = times.clone().zip(times.skip(1)).map(|(start, end)| start..end);

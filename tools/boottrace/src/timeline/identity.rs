@@ -1,6 +1,6 @@
 //! Which boot a trace is of.
 
-use crate::trace::{BeforeKernel, Info, Source, Trace};
+use crate::trace::{BeforeKernel, Info, Nanos, Source, Trace, Unrecovered};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 #[derive(Clone, Default)]
@@ -11,9 +11,13 @@ pub struct Identity {
     pub command_line: Option<String>,
     /// What it was imported from, if not from the module's own events.
     pub source: Option<Source>,
-    /// Whether it includes what the boot left in reserved memory.
+    /// Whether it includes what the boot left in reserved memory or in pstore.
     pub recovered: bool,
     pub before_kernel: Option<BeforeKernel>,
+    /// The time after which there is only what pstore kept of the console.
+    pub console_from: Option<Nanos>,
+    pub unrecovered: Option<Unrecovered>,
+    pub is_saved_before_unmounts: bool,
 }
 
 impl Identity {
@@ -28,6 +32,9 @@ impl Identity {
             source: trace.source,
             recovered: trace.info(Info::Recovered).is_some(),
             before_kernel: BeforeKernel::of(trace),
+            console_from: trace.info(Info::ConsoleFrom).map(|_| trace.info_number(Info::ConsoleFrom)),
+            unrecovered: trace.info(Info::Unrecovered).and_then(|label| Unrecovered::named(&label)),
+            is_saved_before_unmounts: trace.info(Info::BeforeUnmounts).is_some(),
         }
     }
 }

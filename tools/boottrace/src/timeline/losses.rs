@@ -16,6 +16,8 @@ pub enum Lost {
     DamagedLines(usize),
     /// The console showed only some of the shutdown table.
     ConsoleRows,
+    /// From this time on there is only the console, as pstore kept it.
+    AllButConsole(Nanos),
     Records {
         table: String,
         contents: Contents,
@@ -193,6 +195,10 @@ pub(super) fn list(trace: &Trace) -> Vec<Loss> {
     }
     if trace.info(Info::Partial).is_some() {
         add(Lost::ConsoleRows, Some(Phase::Shutdown));
+    }
+    if trace.info(Info::ConsoleFrom).is_some() {
+        let phase = (trace.info_number(Info::BootEnd) != 0).then_some(Phase::Shutdown);
+        add(Lost::AllButConsole(trace.info_number(Info::ConsoleFrom)), phase);
     }
     for (name, &Table { used: kept, dropped, overwritten, thinning, .. }) in &trace.tables {
         let phase = Phase::ALL.into_iter().find(|phase| name.starts_with(phase.label()));

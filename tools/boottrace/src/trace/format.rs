@@ -2,9 +2,10 @@
 
 use super::event::{Body, Event, word};
 use super::fields::{Fields, leading_number, number};
-use super::header::{NothingRecovered, Table, Thinning};
+use super::header::{Table, Thinning};
 use super::phase::Phase;
 use super::record::{EventKind, Wait};
+use super::recovery::NothingRecovered;
 use super::store::Trace;
 use super::time::Nanos;
 use std::io::{self, BufWriter, Write};

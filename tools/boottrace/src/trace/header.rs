@@ -1,6 +1,5 @@
 //! What a trace says of itself, before its events.
 
-use super::text::harmless;
 use super::time::Nanos;
 
 /// The fields of the `info` lines. A trace keeps any others, and writes them back.
@@ -22,7 +21,19 @@ pub enum Info {
     Date,
     CommandLine,
     Reserved,
+    /// The reserved memory's size and physical address.
+    Region,
+    RebootMode,
+    /// UEFI firmware had been asked to wipe RAM at a reset.
+    WipeRequested,
+    /// What systemd's shutdown was for.
+    Goal,
     Recovered,
+    Unrecovered,
+    /// What came after this time is known only from the console, as pstore kept it.
+    ConsoleFrom,
+    /// The last save had to be made before the unmounts, since they take its directory.
+    BeforeUnmounts,
     /// The console left out some rows of the shutdown table.
     Partial,
     /// The journal was read after this boot had ended, so it has no more to add.
@@ -52,7 +63,14 @@ impl Info {
             Self::Date => "date",
             Self::CommandLine => "command_line",
             Self::Reserved => "reserved",
+            Self::Region => "region",
+            Self::RebootMode => "reboot_mode",
+            Self::WipeRequested => "wipe_requested",
+            Self::Goal => "goal",
             Self::Recovered => "recovered",
+            Self::Unrecovered => "unrecovered",
+            Self::ConsoleFrom => "console_from",
+            Self::BeforeUnmounts => "before_unmounts",
             Self::Partial => "partial",
             Self::JournalRead => "journal_read",
             Self::BeforeKernel => "before_kernel_ns",
@@ -96,31 +114,4 @@ pub enum Source {
     BoottraceLog,
     KernelLog,
     Console,
-}
-
-/// Why `/proc/boottrace/previous` is empty.
-#[derive(Clone, PartialEq, Debug)]
-pub struct NothingRecovered {
-    pub obstacle: Obstacle,
-    /// In the module's words.
-    pub reason: String,
-}
-
-#[derive(Clone, Copy, PartialEq, Debug)]
-pub enum Obstacle {
-    NotReserved,
-    TooSmall,
-    /// The memory is there, and holds no trace that can be read.
-    NoTrace,
-}
-
-impl NothingRecovered {
-    /// The format gives the reason only as a sentence, so this is the one place that knows how those begin.
-    pub fn parse(line: &str) -> Option<Self> {
-        const OPENINGS: [(&str, Obstacle); 2] =
-            [("no memory is reserved", Obstacle::NotReserved), ("the reserved memory is under", Obstacle::TooSmall)];
-        let reason = line.strip_prefix("nothing recovered: ")?;
-        let known = OPENINGS.iter().find(|(opening, _)| reason.starts_with(opening));
-        Some(Self { obstacle: known.map_or(Obstacle::NoTrace, |known| known.1), reason: harmless(reason).into() })
-    }
 }

@@ -2,9 +2,10 @@
 
 use super::event::{Body, Event, parts};
 use super::fields::{number, unquoted};
-use super::header::{Info, NothingRecovered, Source, Table};
+use super::header::{Info, Source, Table};
 use super::phase::Phase;
 use super::record::{EventKind, Record, Wait};
+use super::recovery::NothingRecovered;
 use super::text::quoted;
 use super::time::Nanos;
 use std::collections::BTreeMap;

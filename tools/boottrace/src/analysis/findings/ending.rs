@@ -2,9 +2,9 @@
 
 use super::finding::{Certainty, Evidence, Finding};
 use super::stuck::{self, Stuck};
-use crate::timeline::Timeline;
+use crate::timeline::{Identity, Timeline};
 use crate::trace::record::{Action, Stage};
-use crate::trace::{MILLISECOND, Nanos, Phase};
+use crate::trace::{Kind, MILLISECOND, Nanos, Phase, Unrecovered};
 
 #[derive(Clone, PartialEq, Debug)]
 pub enum How {
@@ -42,6 +42,9 @@ pub struct Ending {
     pub how: How,
     /// Empty unless the machine stopped in the middle of something.
     pub in_progress: Vec<Finding<Stuck>>,
+    /// Why reserved memory did not keep the rest, if the next boot found out.
+    pub unrecovered: Option<Unrecovered>,
+    pub is_saved_before_unmounts: bool,
 }
 
 pub fn find(timeline: &Timeline) -> Finding<Ending> {
@@ -78,10 +81,17 @@ pub fn find(timeline: &Timeline) -> Finding<Ending> {
     let in_progress = match how {
         How::Clean { .. } | How::EmergencyMode(_) | How::Unrecorded => Vec::new(),
         How::ShutdownBegan(_) => stuck::outstanding(timeline, Phase::Shutdown),
-        _ => stuck::in_progress(timeline),
+        _ => stuck::in_progress(timeline).into_iter().filter(|open| was_seen_last(timeline, &open.what)).collect(),
     };
     let evidence = last.map_or(Evidence::SilenceFrom(timeline.now), |last| Evidence::Marker(last.0));
-    Finding::new(Ending { how, in_progress }, certainty, [evidence])
+    let Identity { unrecovered, is_saved_before_unmounts, .. } = timeline.identity;
+    Finding::new(Ending { how, in_progress, unrecovered, is_saved_before_unmounts }, certainty, [evidence])
+}
+
+/// A job or a process that was there at the last save may have ended long before the console fell silent.
+fn was_seen_last(timeline: &Timeline, open: &Stuck) -> bool {
+    let stalled_since = |saved| timeline.stalls.iter().any(|stall| stall.time > saved && stall.name == open.name);
+    !matches!(open.kind, Kind::Unit | Kind::Process) || timeline.identity.console_from.is_none_or(stalled_since)
 }
 
 /// Someone may have mended the fault and let the boot go on, which systemd's unit then marks.
@@ -107,7 +117,7 @@ mod tests {
 
     #[test]
     fn a_clean_ending_has_no_suspects() {
-        let Ending { how, in_progress } = ending("stage text=\"kernel stops\"", "").what;
+        let Ending { how, in_progress, .. } = ending("stage text=\"kernel stops\"", "").what;
         assert_eq!(
             (how, in_progress.len()),
             (How::Clean { action: Some(Action::Poweroff), length: 500 * MILLISECOND }, 0)

@@ -2,7 +2,7 @@
 
 use crate::system::error::Failure;
 use crate::system::initramfs::Generator;
-use crate::trace::NothingRecovered;
+use crate::trace::Unrecovered;
 use serde::Serialize;
 use std::path::PathBuf;
 
@@ -78,12 +78,12 @@ pub enum Reserved {
     /// The command line asks for it, and the module is not there to say more.
     Asked,
     KeptLastBoot,
-    NotAsked,
-    NotGranted,
-    /// `may_move` is whether KASLR can put it elsewhere in each boot.
+    /// GRUB's settings ask for it, and the running kernel's command line does not.
+    AwaitsReboot,
     KeptNothing {
-        why: NothingRecovered,
-        may_move: bool,
+        why: Unrecovered,
+        /// Whether the firmware has been asked to wipe RAM at the next reset.
+        will_be_wiped: bool,
     },
 }
 
@@ -102,22 +102,34 @@ pub enum Saving {
     LastWasReset,
 }
 
+impl Reserved {
+    fn status(&self) -> Status {
+        use Unrecovered::{FirstUse, NotGranted, OtherVersion, PoweredOff, TooSmall};
+        match self {
+            Self::Asked
+            | Self::KeptLastBoot
+            | Self::KeptNothing { why: FirstUse | PoweredOff | OtherVersion, will_be_wiped: false } => Status::Ok,
+            Self::KeptNothing { why: NotGranted | TooSmall, .. } => Status::Failed,
+            Self::AwaitsReboot | Self::KeptNothing { .. } => Status::Note,
+        }
+    }
+}
+
 impl Check {
     pub fn status(&self) -> Status {
         match self {
+            Self::Reserved(found) => found.status(),
             Self::Kernel(Kernel::Fit)
             | Self::Module(Module::Loaded)
             | Self::Signature(Signature::NotAsked | Signature::Accepted)
             | Self::Initramfs(Initramfs::Loads { .. })
             | Self::Units(Units::Enabled | Units::OtherInit { marks_end: true })
-            | Self::Reserved(Reserved::Asked | Reserved::KeptLastBoot)
             | Self::Saving(Saving::Works { .. })
             | Self::EarlyBoot(EarlyBoot::Logged | EarlyBoot::TraceEvents) => Status::Ok,
             Self::Kernel(Kernel::LockedDown | Kernel::NoFprobes)
             | Self::Signature(Signature::NoModule)
             | Self::Initramfs(Initramfs::Absent | Initramfs::Unreadable { .. })
             | Self::Units(Units::OtherInit { marks_end: false })
-            | Self::Reserved(Reserved::NotAsked | Reserved::KeptNothing { .. })
             | Self::Saving(Saving::Unreadable | Saving::LastFailed(_) | Saving::LastWasReset)
             | Self::EarlyBoot(_) => Status::Note,
             _ => Status::Failed,

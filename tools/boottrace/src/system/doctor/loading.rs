@@ -37,7 +37,7 @@ pub(super) fn module(machine: &Machine) -> Module {
     let Some(file) = machine.module() else {
         return Module::NotInstalled { has_dkms: machine.has("/usr/libexec/boottrace/dkms-build") };
     };
-    let lists = ["modprobe.blacklist", "module_blacklist", "rd.driver.blacklist"];
+    let lists = ["modprobe.blacklist", "module_blacklist", "rd.driver.blacklist", "blacklist"];
     let blocks =
         |list: &&str| machine.command_line().values(list).any(|names| names.split(',').any(|name| name == "boottrace"));
     lists.into_iter().find(blocks).map_or(Module::NotLoaded(file), Module::Blacklisted)

@@ -3,6 +3,7 @@
 mod diagnosis;
 mod loading;
 mod recording;
+mod reserved;
 mod saving;
 
 pub use diagnosis::{Check, EarlyBoot, Initramfs, Kernel, Module, Reserved, Saving, Signature, Status, Units};
@@ -17,7 +18,7 @@ pub fn examine(machine: &Machine) -> [Check; 8] {
         Check::Signature(loading::signature(machine)),
         Check::Initramfs(loading::initramfs(machine)),
         Check::Units(recording::units(machine)),
-        Check::Reserved(recording::reserved_memory(machine)),
+        Check::Reserved(reserved::reserved_memory(machine)),
         Check::EarlyBoot(recording::early_boot(machine)),
         Check::Saving(saving::saved_boots(machine)),
     ]

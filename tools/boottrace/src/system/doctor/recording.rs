@@ -1,8 +1,8 @@
-//! Whether a loaded module gets to see, and to keep, all that it can.
+//! Whether a loaded module gets to see all that it can.
 
-use super::diagnosis::{EarlyBoot, Reserved, Units};
+use super::diagnosis::{EarlyBoot, Units};
 use crate::system::machine::Machine;
-use crate::trace::{NothingRecovered, Obstacle, Phase};
+use crate::trace::Phase;
 use std::path::Path;
 
 /// Each unit, and the unit that starts it.
@@ -42,18 +42,6 @@ pub(super) fn units(machine: &Machine) -> Units {
         .or_else(|| those(&|unit, _| is_masked(unit)).map(Units::Masked))
         .or_else(|| those(&|unit, target| find(&format!("{target}.wants/{unit}")).is_none()).map(Units::NotEnabled))
         .unwrap_or(Units::Enabled)
-}
-
-pub(super) fn reserved_memory(machine: &Machine) -> Reserved {
-    if !machine.command_line().values("reserve_mem").any(|value| value.ends_with(":boottrace")) {
-        return Reserved::NotAsked;
-    }
-    match machine.text("/proc/boottrace/previous").lines().nth(1).map(NothingRecovered::parse) {
-        None => Reserved::Asked,
-        Some(None) => Reserved::KeptLastBoot,
-        Some(Some(why)) if why.obstacle != Obstacle::NoTrace => Reserved::NotGranted,
-        Some(Some(why)) => Reserved::KeptNothing { why, may_move: !machine.command_line().has("nokaslr") },
-    }
 }
 
 pub(super) fn early_boot(machine: &Machine) -> EarlyBoot {

@@ -5,12 +5,14 @@ use super::directory::{DIRECTORY, Directory, Part};
 use super::room;
 use crate::system::error::{Error, Failure, Result};
 use crate::system::files::{self, RUNTIME, TEMPORARY, make_private, read_trace};
+use crate::system::machine::Machine;
 use crate::system::module::{self, REPORTS};
-use crate::system::systemd;
+use crate::system::{recovery, systemd};
+use crate::trace::text::quoted;
 use crate::trace::{Info, Phase, Trace};
 use rustix::fs::{FlockOperation, IFlags};
 use std::fs::{self, File};
-use std::io::{self, BufReader, ErrorKind};
+use std::io::{self, BufRead, BufReader, ErrorKind};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
@@ -25,7 +27,8 @@ pub fn save(offset: isize) -> Result<PathBuf> {
     let is_late = module::phase() == Some(Phase::Shutdown);
     let is_due = |history: &History, index: usize| {
         let boot = &history.directory.boots[index];
-        (history.is_in_memory(index) || boot.file(Part::Shutdown).is_some()) && !(is_late && boot.trace().is_some())
+        let has_more = history.is_in_memory(index) || boot.file(Part::Shutdown).is_some();
+        (has_more && !(is_late && boot.trace().is_some())) || (!is_late && history.is_in_pstore(index))
     };
     let saved = save_boot(&mut history, asked);
     for index in (0..history.directory.boots.len()).rev().filter(|&index| index != asked) {
@@ -43,25 +46,36 @@ pub fn save(offset: isize) -> Result<PathBuf> {
 /// Saves what has happened since the boot ended, at the cost of a copy. If the boot is not saved yet, it is now.
 ///
 /// The next boot takes systemd's jobs from the journal, so they are saved only if that is in memory, or `may_hang`.
-pub fn save_shutdown(may_hang: bool) -> Result<PathBuf> {
+pub fn save_shutdown(may_hang: bool, is_before_unmounts: bool) -> Result<PathBuf> {
     // Only a full save knows how to make room, and how to read an older module.
-    copy_shutdown(may_hang || systemd::is_lost_at_reboot(DIRECTORY)).map_or_else(|| save(0), Ok)
+    copy_shutdown(may_hang || systemd::is_lost_at_reboot(DIRECTORY), is_before_unmounts).map_or_else(|| save(0), Ok)
 }
 
-fn copy_shutdown(with_jobs: bool) -> Option<PathBuf> {
+fn copy_shutdown(with_jobs: bool, is_before_unmounts: bool) -> Option<PathBuf> {
     let _lock = lock().ok()?;
     let directory = Directory::open(None).ok()?;
     let boot = &directory.boots[directory.running()?];
     boot.trace().filter(|_| boot.failure().is_none() && boot_is_saved().exists())?;
     let path = directory.path.join(boot.name(Part::Shutdown));
     let since = Path::new(REPORTS).join("after_boot");
+    let machine = Machine::at("/");
+    let settings = recovery::is_asked_for(&machine).then(|| recovery::reset_settings(&machine));
+    let mut notes =
+        settings.into_iter().flatten().chain(is_before_unmounts.then(|| (Info::BeforeUnmounts, "1".into())));
     let written = if with_jobs {
         let mut trace = read_trace(&since, None).ok()?;
         systemd::add_to_shutdown(&mut trace, &boot.id, &path);
+        notes.for_each(|(info, value)| trace.set_info(info, value));
         files::replace(&path, |out| trace.write(out))
     } else {
         let mut since = BufReader::with_capacity(64 << 10, File::open(since).ok()?);
-        files::replace(&path, |out| io::copy(&mut since, out).map(drop))
+        files::replace(&path, |out| {
+            let mut signature = String::new();
+            since.read_line(&mut signature)?;
+            out.write_all(signature.as_bytes())?;
+            notes.try_for_each(|(info, value)| writeln!(out, "info {}={}", info.key(), quoted(&value)))?;
+            io::copy(&mut since, out).map(drop)
+        })
     };
     written.ok().map(|()| path)
 }
@@ -109,7 +123,8 @@ fn prepare(directory: &mut Directory) {
 fn save_boot(history: &mut History, index: usize) -> Result<PathBuf> {
     let (is_in_memory, is_running) = (history.is_in_memory(index), history.directory.running() == Some(index));
     let boot = &history.directory.boots[index];
-    if let Some(path) = boot.trace().filter(|_| !is_in_memory && boot.file(Part::Shutdown).is_none()) {
+    let has_more = is_in_memory || boot.file(Part::Shutdown).is_some() || history.is_in_pstore(index);
+    if let Some(path) = boot.trace().filter(|_| !has_more) {
         return Ok(path.to_owned());
     }
     // A damaged file must not keep the module's own records from being saved.

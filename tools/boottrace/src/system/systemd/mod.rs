@@ -5,9 +5,11 @@
 
 mod bus;
 mod facts;
+mod goal;
 mod journal;
 mod manager;
 pub mod stalls;
 
 pub use facts::{add_to_past_boot, add_to_running_boot, add_to_shutdown};
+pub use goal::add_goal;
 pub use journal::is_lost_at_reboot;
