@@ -15,6 +15,7 @@ installkernel() {
 install() {
 	inst_multiple -o '/etc/modprobe.d/boottrace*.conf'
 	if dracut_module_included systemd; then
+		inst_script "$moddir/boottrace-load.sh" /usr/libexec/boottrace-load
 		inst_simple "$moddir/boottrace-load.service" "$systemdsystemunitdir/boottrace-load.service"
 		mkdir -p "$initdir$systemdsystemunitdir/sysinit.target.wants"
 		ln -s ../boottrace-load.service "$initdir$systemdsystemunitdir/sysinit.target.wants"

@@ -1,6 +1,6 @@
 import pytest
 
-from guest import events_of, rows, tables
+from guest import QUICK_END, events_of, overlay, rows, tables
 
 
 @pytest.mark.debian
@@ -35,3 +35,20 @@ def test_the_machine_boots_when_the_module_fails_to_load(vm):
     run = vm("systemctl is-system-running; test ! -e $K", "--guest=debian", append="boottrace.table_size=typo")
     assert run.lines == ["running"]
     assert "this boot is not traced" in run.console
+
+
+@pytest.mark.slow
+@pytest.mark.debian
+@pytest.mark.parametrize("generator, systemd_inside", [("dracut", True), ("dracut", False), ("initramfs-tools", False)])
+@pytest.mark.parametrize("names, is_loaded", [("pcspkr,boottrace,floppy", False), ("boottrace_sample_c", True)])
+def test_dracuts_blacklist_keeps_the_module_out_of_any_initramfs(vm, tmp_path, generator, systemd_inside, names,
+                                                                 is_loaded):
+    omitted = "" if systemd_inside else "systemd systemd-initrd dracut-systemd"
+    files = overlay(tmp_path, {"etc/dracut.conf.d/shell.conf": f'omit_dracutmodules+=" {omitted} "\n'})
+    run = vm("""
+        systemctl is-system-running; boottrace doctor --json >$OUT/doctor || true
+    """ + QUICK_END, "--guest=debian", f"--initramfs={generator}", files, fixtures=False,
+             append=f"quiet rd.driver.blacklist=joydev rd.driver.blacklist={names}")
+    doctor = {row["name"]: row for row in run.json("doctor")}
+    assert run.lines == ["running"] and doctor["initramfs"]["status"] == "ok" and "not traced" not in run.console
+    assert doctor["module"]["detail"].startswith("boottrace.ko is loaded" if is_loaded else "rd.driver.blacklist= on")
