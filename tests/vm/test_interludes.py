@@ -90,8 +90,9 @@ def test_a_soft_reboot_is_explained_and_stays_out_of_the_boot_and_the_shutdown(v
 @pytest.mark.slow
 @pytest.mark.debian
 def test_a_slow_soft_reboot_does_not_hasten_the_first_save_of_the_next_shutdown(vm, tmp_path):
-    files = overlay(tmp_path, {"etc/systemd/system/boottrace-slow-shutdown.service.d/note.conf":
-                               "[Service]\nExecStartPre=/bin/sh -c 'echo test:saving >/sys/kernel/boottrace/boottrace'\n"})
+    files = overlay(tmp_path, {
+        "etc/systemd/system/boottrace-slow-shutdown.service.d/note.conf":
+            "[Service]\nExecStartPre=/bin/sh -c 'echo test:saving >/sys/kernel/boottrace/boottrace'\n"})
     run = vm("""
         [ $BOOT != 3 ] || { boottrace save -b -1 -o $OUT/events; exit; }
         systemd-run -q -u slow$BOOT -p Type=oneshot -p RemainAfterExit=yes -p ExecStop='/bin/sleep 9' true

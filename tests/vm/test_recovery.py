@@ -73,7 +73,8 @@ def test_the_unmounts_beside_a_separate_var_are_recovered_or_said_to_be_missing(
     assert run.lines == ["/var is a mountpoint"] and named(blame, "sshd", kind="stop")
     if options:
         agrees(named(blame, "/mnt/slow", kind="unmount"), run.truth("unmount"))
-        assert named(blame, "/var ", kind="unmount") and ending["how"] == "clean" and "unmounts" not in ending["summary"]
+        assert named(blame, "/var ", kind="unmount")
+        assert ending["how"] == "clean" and "unmounts" not in ending["summary"]
     else:
         assert "saved before the unmounts" in ending["summary"] and "reserve_mem=" in ending["summary"]
         assert not [row for row in blame if row["name"].startswith(("/mnt/slow", "/var ("))]

@@ -80,6 +80,10 @@ impl Record {
         Self { store: store.to_owned(), id: id.parse().unwrap_or(0), part, lines, times }
     }
 
+    fn boots(&self) -> impl Iterator<Item = &str> {
+        self.lines.iter().filter_map(|(_, line)| if let Line::Boot(id, _) = line { Some(&**id) } else { None })
+    }
+
     fn is_dump_for(&self, reason: &str) -> bool {
         self.part.as_ref().is_some_and(|(dump, _)| dump.split('#').next() == Some(reason))
     }
@@ -106,17 +110,18 @@ pub fn consoles(records: &[Record], is_wanted: impl Fn(&str) -> bool) -> Console
     // A kernel may go on after an oops, so that is no boot's end.
     let is_an_end =
         |record: &&Record| record.part.as_ref().is_none_or(|part| part.1 == 1) && !record.is_dump_for("Oops");
-    for last in records.iter().filter(is_an_end) {
+    // An archive can have years of dumps, which are not worth joining.
+    for last in records.iter().filter(is_an_end).filter(|record| record.boots().all(&is_wanted)) {
         let parts = std::iter::successors(Some(last), |later| records.iter().find(|record| record.precedes(later)));
         let parts: Vec<_> = parts.collect();
         let lines: Vec<_> = parts.iter().rev().flat_map(|part| &part.lines).collect();
-        let mut ids = lines.iter().filter_map(|(_, line)| if let Line::Boot(id, _) = line { Some(id) } else { None });
+        let mut ids = parts.iter().flat_map(|part| part.boots());
         let Some(id) = ids.next().filter(|&id| is_wanted(id) && ids.all(|other| other == id)) else {
             continue;
         };
         let (trace, worth) = (read(&lines, last), |trace: &Trace| (has_ended(trace), trace.events().count()));
         if consoles.get(id).is_none_or(|known| worth(known) < worth(&trace)) {
-            consoles.insert(id.clone(), trace);
+            consoles.insert(id.to_owned(), trace);
         }
     }
     consoles

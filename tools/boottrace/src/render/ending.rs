@@ -6,7 +6,6 @@ use super::text::duration;
 use crate::analysis::findings::ending::{Ending, How, When};
 use crate::analysis::findings::{Finding, stuck::Stuck};
 use crate::system::history::DIRECTORY;
-use crate::trace::Unrecovered;
 use crate::trace::record::Action;
 use serde::Serialize;
 use std::io::{self, Write};
@@ -65,7 +64,7 @@ fn summary(Ending { how, unrecovered, is_saved_before_unmounts, .. }: &Ending) -
         _ => return brief(how),
     };
     match *unrecovered {
-        None | Some(Unrecovered::NotAsked) => format!("{known}; {RESERVATION} would keep {rest}"),
+        None => format!("{known}; {RESERVATION} would keep {rest}"),
         Some(why) => format!("{known}; nothing recovered: {}", cause(why)),
     }
 }

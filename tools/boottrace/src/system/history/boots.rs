@@ -6,7 +6,7 @@ use crate::system::error::{Error, Result};
 use crate::system::files::read_trace;
 use crate::system::machine::Machine;
 use crate::system::{live, module, pstore, recovery, systemd};
-use crate::trace::{Info, Obstacle, Trace};
+use crate::trace::{Info, Obstacle, Trace, Unrecovered};
 use std::cell::OnceCell;
 use std::path::Path;
 
@@ -153,7 +153,8 @@ fn add_why_unrecovered(last: &mut Trace, id: &str, previous: &Trace) {
     if obstacle(previous) == Some(Obstacle::Blank) && last.info(Info::Reserved).is_some() {
         systemd::add_goal(last, id);
     }
-    if let Some(why) = recovery::why_nothing(&Machine::at("/"), previous, Some(last)) {
+    let why = recovery::why_nothing(&Machine::at("/"), previous, Some(last));
+    if let Some(why) = why.filter(|&why| why != Unrecovered::NotAsked) {
         last.set_info(Info::Unrecovered, why.label());
     }
 }
