@@ -63,6 +63,7 @@ impl Control {
     }
 
     pub(crate) fn events(&self) -> Result<Document> {
+        self.recorder.learn_boot_id();
         trace::current(&self.recorder, self.sources(), 0)
     }
 

@@ -199,6 +199,7 @@ impl Sources {
 impl Job for Sources {
     /// Removes sources. That takes several grace periods, and does not hold up the arming for a shutdown.
     fn run(&self) -> Option<u32> {
+        self.recorder.learn_boot_id();
         let mut state = self.state.lock();
         let (next_change, period) = (self.look_at_the_time(), self.period());
         // Code is not patched while the devices shut down.

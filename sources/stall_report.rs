@@ -39,6 +39,7 @@ impl Stall<'_> {
         });
 
         let comm = privacy::thread(task.comm(), task.is_kernel_thread());
+        recorder.sign(alarm);
         alarm(format_args!(
             "stall: {span} has taken {}, in task {}[{}]",
             Seconds(age_ns),

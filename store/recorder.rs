@@ -4,7 +4,7 @@
 //!
 //! Recording works in any context. It takes no lock, allocates nothing and never sleeps.
 
-use super::boot_id::{BootId, Signature};
+use super::boot_id::{BootId, KnownId, Signature};
 use super::buffer::Priority;
 use super::holders::Holders;
 use super::phase::{Phase, Phases};
@@ -45,7 +45,7 @@ pub(crate) struct Recorder {
     /// Spans that found no free slot.
     pub(crate) unopened: Word,
     pub(crate) holders: Holders,
-    boot_id: Option<BootId>,
+    boot_id: KnownId,
     pub(super) mirror: Result<KBox<Mirror>, NothingRecovered>,
     /// As they were when the module was loaded.
     pub(crate) clock_offsets: kernel_log::ClockOffsets,
@@ -108,7 +108,7 @@ impl Recorder {
         const { assert!(task::TID_LIMIT <= 1 << TID_BITS && cpu::LIMIT <= 1 << CPU_BITS) };
         let (tables, room) = (new_tables()?, Room::new()?);
         let boot_id = system::boot_id().ok().map(BootId);
-        let mirror = Mirror::start(boot_id)?;
+        let mirror = Mirror::start(boot_id.or(system::provisional_boot_id().map(BootId)))?;
         let recorder = Self {
             phases: Phases::default(),
             tables,
@@ -116,7 +116,7 @@ impl Recorder {
             room,
             unopened: Word::new(0),
             holders: Holders::default(),
-            boot_id,
+            boot_id: KnownId::new(boot_id),
             mirror,
             clock_offsets: kernel_log::clock_offsets(),
             observer: RcuCell::empty(),
@@ -125,9 +125,17 @@ impl Recorder {
         Ok(Arc::new(recorder, GFP_KERNEL)?)
     }
 
+    /// Built in, it starts before the boot has an id. It sleeps.
+    pub(crate) fn learn_boot_id(&self) {
+        if let Some(id) = (!cfg!(MODULE) && self.boot_id.get().is_none()).then(system::boot_id).and_then(Result::ok) {
+            self.boot_id.set(BootId(id));
+            self.mirror().inspect(|mirror| mirror.name_boot(id));
+        }
+    }
+
     /// Names the boot on the console, through `print`.
     pub(crate) fn sign(&self, print: fn(core::fmt::Arguments<'_>)) {
-        if let Some(boot) = self.boot_id {
+        if let Some(boot) = self.boot_id.get() {
             print(format_args!("{}", Signature { boot, now: here::now() }));
         }
     }

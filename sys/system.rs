@@ -31,9 +31,20 @@ pub(crate) fn seconds_since_1970() -> u64 {
 
 /// The id that systemd and the journal know this boot by. It has no accessor. It sleeps.
 pub(crate) fn boot_id() -> Result<u128> {
+    // The first read picks it, so one during the initcalls could make it the same in each boot.
+    // SAFETY: It is a static number, and this is `READ_ONCE`.
+    if !cfg!(MODULE) && unsafe { (&raw const c::system_state).read_volatile() } < c::SYSTEM_RUNNING {
+        return Err(EAGAIN);
+    }
     let mut text = [0; 40];
     let text = read_proc(c"sys/kernel/random/boot_id", &mut text)?;
     Ok(text.iter().filter_map(|&digit| char::from(digit).to_digit(16)).fold(0, |id, digit| id << 4 | u128::from(digit)))
+}
+
+/// What a boottrace that is built in calls the boot, until that has an id.
+pub(crate) fn provisional_boot_id() -> Option<u128> {
+    // SAFETY: It has no preconditions.
+    (!cfg!(MODULE)).then(|| unsafe { (u128::from(c::get_random_u64()) << 64) | u128::from(c::get_random_u64()) })
 }
 
 /// Whether a file system that is never a module has that file. It sleeps.

@@ -80,6 +80,11 @@ impl Mirror {
         (0..2 * OPEN_SLOTS as u64).for_each(|slot| self.write(OPEN_SECTION, slot, None));
     }
 
+    pub(crate) fn name_boot(&self, id: u128) {
+        self.half().name_boot(self.boot, id);
+        write_back(self.half().header_words());
+    }
+
     fn half(&self) -> Half<'_> {
         region::half(&self.memory, self.placement.second_half)
     }

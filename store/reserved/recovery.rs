@@ -105,5 +105,13 @@ fn recover(mirror: &Mirror, boot: Boot) -> Result<Recovered> {
     })?;
     read(OPEN_SECTION, &mut |_, span| snapshot.add_open(&span, now, shutdown_start, phase == Phase::Shutdown))?;
     snapshot.sort()?;
-    Ok(Recovered { boot, phase, now, boot_end, shutdown_start, damaged, snapshot })
+    Ok(Recovered {
+        boot: Boot { id: half.true_id(boot), ..boot },
+        phase,
+        now,
+        boot_end,
+        shutdown_start,
+        damaged,
+        snapshot,
+    })
 }

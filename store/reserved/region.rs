@@ -14,8 +14,9 @@ use core::fmt::{self, Display};
 
 const MAGIC: u64 = u64::from_le_bytes(*b"boottrac");
 /// The magic, the layout, the address and the size, the boot (two words of id and two of time), a
-/// checksum of those, and the successor.
-const HEADER_WORDS: usize = 10;
+/// checksum of those, how the boot's true id differs from that one, and the successor.
+const HEADER_WORDS: usize = 12;
+const TRUE_ID: usize = 9;
 
 /// Mixes `words` into a checksum. It guards against accidents, not against someone who can write to RAM.
 pub(crate) fn checksum(words: impl IntoIterator<Item = u64>) -> u64 {
@@ -156,6 +157,16 @@ impl<'a> Half<'a> {
         self.0.get(..HEADER_WORDS).unwrap_or_default()
     }
 
+    /// Notes the id of a boot that was placed under a provisional one.
+    pub(crate) fn name_boot(self, provisional: u128, id: u128) {
+        self.set(TRUE_ID, (id ^ provisional) as u64);
+        self.set(TRUE_ID + 1, ((id ^ provisional) >> 64) as u64);
+    }
+
+    pub(crate) fn true_id(self, boot: Boot) -> u128 {
+        boot.id ^ u128::from(self.word(TRUE_ID)) ^ (u128::from(self.word(TRUE_ID + 1)) << 64)
+    }
+
     fn header(self, expected: Expected, boot: Boot) -> [u64; HEADER_WORDS] {
         let (low, high, size) = (boot.id as u64, (boot.id >> 64) as u64, self.0.len() as u64);
         let mut header = [
@@ -167,6 +178,8 @@ impl<'a> Half<'a> {
             high,
             boot.date,
             boot.loaded,
+            0,
+            0,
             0,
             link(boot.id, 0),
         ];

@@ -62,12 +62,12 @@ def untraced() -> list[str]:
 
 
 class Comparison:
-    def __init__(self, guest: str) -> None:
+    def __init__(self, guest: str, *more_sides: list[str]) -> None:
         plain = untraced()
-        sides = [plain, [], [*plain, f"--append={RAW_EVENTS}"]]
+        sides = [plain, [], [*plain, f"--append={RAW_EVENTS}"], *more_sides]
         with ThreadPoolExecutor(2) as pool:
             lives = list(pool.map(lambda side: live(guest, side), sides * BOOTS))
-        self.plain, self.traced, self.raw = (lives[side::len(sides)] for side in range(len(sides)))
+        self.plain, self.traced, self.raw, *self.more = (lives[side::len(sides)] for side in range(len(sides)))
 
     def extra(self, side: list[Life], part: Callable[[Life], float]) -> float:
         return fmean(map(part, side)) - fmean(map(part, self.plain))
@@ -83,6 +83,14 @@ class Comparison:
         later = self.extra(self.traced, lambda life: life.after_boot)
         return self.row(name, part, limit, f"after the boot, ending it and saving it take {later:.0f} million")
 
+    def instance(self, name: str) -> Row:
+        """What it adds to a boot that the module traces anyway. It has no target."""
+        def added(part: Callable[[Life], float]) -> float:
+            return self.extra(self.more[0], part) - self.extra(self.traced, part)
+        extra, whole = added(lambda life: life.boot_with_waits), fmean(life.boot_with_waits for life in self.plain)
+        return Row(name, f"{extra:+.0f} million instructions; after the boot, reading and freeing it take "
+                   f"{added(lambda life: life.after_boot):.0f} million", 100 * extra / whole, math.inf, "%")
+
     def shutdown(self, name: str, limit: float) -> Row:
         unexplained = max(life.unexplained for life in self.traced if life.unexplained is not None)
         return self.row(name, lambda life: life.shutdown, limit,
@@ -90,7 +98,11 @@ class Comparison:
 
 
 def whole_boot() -> Iterator[Row]:
-    yield Comparison("debian").boot("a whole boot of the minimal guest", lambda life: life.boot_with_waits, 0.5)
+    drop_in = (HERE / "../../scripts/grub/zz-boottrace.cfg").read_text()
+    words = " ".join(re.findall(r"^(?:trace_instance|kprobe_event)=[^'\s]+", drop_in, re.M))
+    comparison = Comparison("debian", [f"--append={words}"])
+    yield comparison.boot("a whole boot of the minimal guest", lambda life: life.boot_with_waits, 0.5)
+    yield comparison.instance("the trace instance, in that boot")
 
 
 def appliance() -> Iterator[Row]:

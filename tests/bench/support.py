@@ -23,8 +23,8 @@ class Row:
 
     def __str__(self) -> str:
         verdict = "met" if self.met() else "MISSED"
-        return f"{self.name:<34} {self.value:.2f}{self.unit}, at most {self.limit:g}{self.unit}: {verdict}\n" \
-            f"    {self.figures}"
+        target = f", at most {self.limit:g}{self.unit}: {verdict}" if self.limit < float("inf") else ""
+        return f"{self.name:<34} {self.value:.2f}{self.unit}{target}\n    {self.figures}"
 
 
 Group = Callable[[], Iterator[Row]]

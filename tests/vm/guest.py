@@ -158,7 +158,8 @@ def has_rust():
 
 def early_boot_words():
     """What the Debian package has GRUB add for the time before the module loads."""
-    return " ".join(re.findall(r"(?:trace_instance|kprobe_event)=boottrace[^ '\"]*|kprobe_event=p:[^ '\"]*", open("/tmp/me/words").read()))
+    drop_in = (CHECKOUT / "scripts/grub/zz-boottrace.cfg").read_text()
+    return " ".join(re.findall(r"^(?:trace_instance|kprobe_event)=[^'\s]+", drop_in, re.M))
 
 
 def samples():

@@ -36,6 +36,7 @@ def test_memory_that_is_new_is_told_from_memory_that_moved(vm, tmp_path):
 
 @pytest.mark.slow
 @pytest.mark.debian
+@pytest.mark.reserve_mem
 def test_cleared_memory_is_put_down_to_a_cold_reboot_or_to_a_power_off(vm, tmp_path):
     # QEMU keeps its RAM through both, so the command is shown what the module says of RAM that was cleared.
     files = overlay(tmp_path, {

@@ -82,6 +82,7 @@ def planted_ms(case, run):
 @pytest.mark.slow
 @pytest.mark.parametrize("case", [
     pytest.param(case, id=case.name, marks=[pytest.mark.debian] if case.options else []) for case in CASES])
+@pytest.mark.reserve_mem
 def test_the_first_screen_names_the_cause(vm, tmp_path, case):
     shutdown = case.phase == "shutdown"
     boot, job = ("-b -1", "stop") if shutdown else ("-b 0", "start")

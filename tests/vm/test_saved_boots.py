@@ -56,6 +56,7 @@ def test_a_quick_save_is_read_where_it_is_and_folded_in_by_the_next(vm):
     assert "booting" not in run["quick"] and "stopping" in run["quick"]
 
 
+@pytest.mark.reserve_mem
 def test_save_keeps_a_boot_that_only_reserved_memory_has(vm):
     run = vm("""
         [ $BOOT = 2 ] || { echo t:first >boottrace; exit; }

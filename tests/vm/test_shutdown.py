@@ -48,6 +48,7 @@ def test_services_and_unmounts_survive_a_power_off_with_no_set_up(vm):
 
 
 @pytest.mark.debian
+@pytest.mark.reserve_mem
 def test_a_90_second_stop_job_on_a_busy_system_costs_no_later_device(vm):
     run = vm(LAST_BOOT + """
         modprobe bt_faults shutdown_ms=2000; useradd -m user
@@ -68,6 +69,7 @@ def test_a_90_second_stop_job_on_a_busy_system_costs_no_later_device(vm):
     assert any("bt-stuck" in line for line in slowest(run)[:5])
 
 
+@pytest.mark.reserve_mem
 def test_any_init_gets_its_signals_syncs_and_devices_traced(vm):
     run = vm(LAST_BOOT + """
         modprobe bt_faults shutdown_ms=2000; modprobe bt_slowfs; mount -t slowfs none /mnt
@@ -89,6 +91,7 @@ def test_any_init_gets_its_signals_syncs_and_devices_traced(vm):
 @pytest.mark.parametrize("hang, cpus, frame", [
     ("sleep", 1, "hang_for_ever"), ("spin", 1, "hang_for_ever"), ("spin", 2, "hang_for_ever"),
     ("lock", 2, "device_shutdown"), ("atomic", 1, "hang_for_ever"), ("irqoff", 2, None)])
+@pytest.mark.reserve_mem
 def test_a_hung_device_is_named_on_the_console_and_after_the_reset(vm, hang, cpus, frame):
     run = vm(LAST_BOOT + f"echo 2 >stall_timeout; modprobe bt_faults hang={hang}",
              "--boots=2", "--reset-after=12", "--expect=hang", append=f"quiet {RESERVED}", cpus=cpus)
@@ -109,6 +112,14 @@ def test_a_hung_device_is_named_on_the_console_and_after_the_reset(vm, hang, cpu
         assert any(line.startswith("  at ") and frame in line for line in run.printed())
 
 
+def test_without_reserved_memory_a_hung_device_is_still_named_on_the_console(vm):
+    run = vm("echo 2 >stall_timeout; modprobe bt_faults hang=sleep", "--reset-after=10", "--expect=hang", append="quiet")
+    [stall] = [line for line in run.printed() if line.startswith("stall: ")]
+    assert stall.startswith("stall: shutdown of device bt-stuck (driver bt_stuck) has taken 2.")
+    assert any(line.startswith("  at hang_for_ever") for line in run.printed())
+
+
+@pytest.mark.reserve_mem
 def test_a_tail_call_on_another_mutex_is_not_taken_for_a_devices_lock(vm):
     run = vm(LAST_BOOT + "modprobe bt_tail_call; find /sys/devices -name uevent", "--boots=2",
              append=f"quiet {RESERVED}")
@@ -129,6 +140,7 @@ def test_a_stuck_probe_and_a_stuck_unmount_are_stalls_but_idling_is_not(vm):
     assert "slow_probe [bt_faults]" in named(run.json("report")["stalls"], "bt-slow")[0]["stack"]
 
 
+@pytest.mark.reserve_mem
 def test_a_panic_during_boot_is_recovered_and_survives_a_reload(vm):
     run = vm("""
         if [ $BOOT = 1 ]; then
@@ -146,6 +158,7 @@ def test_a_panic_during_boot_is_recovered_and_survives_a_reload(vm):
 
 
 @pytest.mark.x86
+@pytest.mark.reserve_mem
 def test_a_kexec_is_a_shutdown_like_any_other(vm, tmp_path):
     (tmp_path / "overlay").mkdir()
     shutil.copy(kernel() / "vmlinuz", tmp_path / "overlay")
@@ -176,6 +189,7 @@ def test_nothing_is_recovered_without_a_region_and_the_reason_is_given(vm):
     assert run.lines[4] == "2"
 
 
+@pytest.mark.reserve_mem
 def test_ordinary_reboots_raise_no_stall_and_each_finds_the_one_before(vm):
     boots = 3 if DEBUG else 20
     run = vm("""

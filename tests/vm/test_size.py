@@ -99,6 +99,7 @@ def test_the_one_process_that_outlasts_a_signalled_crowd_is_named(vm):
     assert any("last" in stall["name"] for stall in run.json("report")["stalls"])
 
 
+@pytest.mark.reserve_mem
 def test_a_crowd_that_init_signals_at_once_is_all_there(vm):
     # Nothing begins the shutdown before reboot(2), so these are all from its prelude.
     crowd = scaled(800)
@@ -110,6 +111,7 @@ def test_a_crowd_that_init_signals_at_once_is_all_there(vm):
     assert crowd <= sum(int(count) for table in tables for count in table) < crowd + 10
 
 
+@pytest.mark.reserve_mem
 def test_a_slow_script_before_a_flood_of_commands_is_named_live_and_after_the_reset(vm):
     run = vm(FUNCTIONS + f"""
         if [ $BOOT = 2 ]; then boottrace critical-path --shutdown -b -1 --json >$OUT/recovered; exit; fi
@@ -131,6 +133,7 @@ def test_a_slow_device_after_many_slow_stops_is_on_the_console(vm):
 
 
 @pytest.mark.slow
+@pytest.mark.reserve_mem
 def test_the_last_of_a_signalled_crowd_is_named_after_a_reset(vm):
     run = vm("""
         if [ $BOOT = 2 ]; then boottrace -b -1 --json >$OUT/report; exit; fi

@@ -102,6 +102,7 @@ def test_a_long_wait_has_one_record_with_the_time_that_it_began(vm):
     assert idle and not [event for event in events if event["kind"] == "asleep" and event["tid"] in idle]
 
 
+@pytest.mark.reserve_mem
 def test_a_stuck_thread_outlasts_restless_ones_in_reserved_memory(vm):
     run = vm("""
         if [ $BOOT = 2 ]; then keep previous /proc/boottrace/previous; exit; fi

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from guest import CHECKOUT
+from guest import CHECKOUT, early_boot_words, named
 
 pytestmark = [pytest.mark.packages, pytest.mark.debian]
 
@@ -31,12 +31,15 @@ def test_with_nothing_edited_the_boot_is_shown_from_the_firmware_on_and_a_hung_d
              f"--module={CHECKOUT}/tests/modules", "--boots=3", "--reset-after=30", "--expect=hang", "--timeout=1200",
              append="quiet", fixtures=False, quick=False)
     assert "boottrace" not in run["cmdline.1"] and "nokaslr" not in run["cmdline.2"]
-    assert run["cmdline.2"].split().count("reserve_mem=4M:32M:boottrace") == 1
+    assert run["cmdline.2"].split().count("reserve_mem=4M:32M:boottrace") == 1 and early_boot_words() in run["cmdline.2"]
 
     report = run.json("boot")
     assert re.search(r"\nBefore the kernel: \S+ s in the firmware and the loader\nBoot: ", run["boot.txt"])
     assert MENU_SECONDS < report["before_kernel"]["ms"] / 1000 < MENU_SECONDS + 20
     assert [phase["name"] for phase in report["boot"]["phases"]] == ["kernel", "initramfs", "userspace"]
+    assert named(run.json("blame"), "acpi_init", kind="initcall", critical=True)[0]["ms"] > 1
+    named(run.json("blame"), "(serial)", kind="probe")
+    assert "To see the initcalls" not in run["boot.txt"]
 
     hung = run.json("hung")
     assert hung["recovered"] and hung["before_kernel"] == report["before_kernel"]

@@ -2,6 +2,7 @@
 
 use boottrace::render::doctor::{Row, row};
 use boottrace::system::doctor::{Status, examine};
+use boottrace::system::early_boot::WORDS;
 use boottrace::system::machine::Machine;
 use std::fs;
 use std::os::unix::fs::{PermissionsExt, symlink};
@@ -94,7 +95,40 @@ fn a_machine_with_everything_needs_no_cure() {
 fn a_kernel_is_told_what_it_lacks() {
     let lacking = |function| Root::healthy().put("proc/kallsyms", &SYMBOLS.replace(function, "other"));
     lacking("register_kretprobe").without("etc/os-release").finds("kernel", Status::Failed, "with CONFIG_KPROBES=y");
-    lacking("register_fprobe_ips").finds("kernel", Status::Note, "CONFIG_FPROBE=y");
+    lacking("register_fprobe_ips").finds("kernel", Status::Ok, "");
+    let skips = Root::healthy().put("sys/kernel/boottrace/stats", "armed_waits 1\nskipped_stack_trace_save_tsk 1\n");
+    assert!(skips.rows()[0].detail.contains("no use of stack_trace_save_tsk"));
+    skips.finds("kernel", Status::Note, "newer kernel");
+}
+
+#[test]
+fn built_in_it_needs_no_modules_no_initramfs_and_no_trace_instance() {
+    let root = Root::healthy().put("sys/module/boottrace/parameters/enabled", "1\n").without("boot");
+    let root = root.put("proc/kallsyms", &SYMBOLS.replace("register_module_notifier", "other"));
+    for Row { name, status, detail, .. } in root.put("proc/cmdline", "reserve_mem=4M:32M:boottrace").rows() {
+        assert_eq!(status, Status::Ok, "{name}: {detail}");
+    }
+}
+
+#[test]
+fn the_cure_and_the_packages_drop_in_give_grub_the_words_for_the_early_boot() {
+    let root = Root::healthy().put("proc/cmdline", "quiet").put("proc/kallsyms", "0 t boot_instance\n");
+    let cure = root.rows().into_iter().find(|found| found.name == "early boot").unwrap().cure.unwrap();
+    let (file, drop_in) =
+        (root.path("early.cfg"), concat!(env!("CARGO_MANIFEST_DIR"), "/../../scripts/grub/zz-boottrace.cfg"));
+    fs::write(root.path("drop-in"), fs::read_to_string(drop_in).unwrap().replace("/usr/bin/boottrace", "/")).unwrap();
+    let line = |script: String| {
+        // GRUB takes quotes and backslashes as the shell does.
+        let script = format!("{script}; echo \"$GRUB_CMDLINE_LINUX $GRUB_CMDLINE_LINUX_DEFAULT\" | xargs");
+        String::from_utf8(std::process::Command::new("sh").args(["-c", &script]).output().unwrap().stdout).unwrap()
+    };
+    let (words, cured) =
+        (WORDS.join(" "), format!("{} >{1}; . {1}", cure.split(" >/etc").next().unwrap(), file.display()));
+    let packaged = format!(". {}", root.path("drop-in").display());
+    assert_eq!(line(cured.clone()), format!("{words}\n"));
+    assert_eq!(line(packaged.clone()), format!("reserve_mem=4M:32M:boottrace {words}\n"));
+    assert_eq!(line(format!("{cured}; {packaged}")), format!("{words} reserve_mem=4M:32M:boottrace\n"));
+    assert!(!line(format!("GRUB_CMDLINE_LINUX=kprobe_event=p,f; {packaged}")).contains("really_probe"));
 }
 
 #[test]

@@ -14,12 +14,18 @@ fn buffer(lost: usize, events: &str) -> String {
         let [tid, flags, time, rest] = event.trim().splitn(4, ' ').collect::<Vec<_>>()[..] else { panic!("{event}") };
         format!("{:>16}-{tid:<7} [000] {flags} {:12.6}: {rest}\n", "a-1 [9]: b", time.parse::<f64>().unwrap())
     });
-    format!("# tracer: nop\n#\n# entries-in-buffer/entries-written: {count}/{}   #P:1\n{}", count + lost, lines.collect::<String>())
+    format!(
+        "# tracer: nop\n#\n# entries-in-buffer/entries-written: {count}/{}   #P:1\n{}",
+        count + lost,
+        lines.collect::<String>()
+    )
 }
 
 fn switch(from: u32, state: &str, to: u32) -> String {
     let comm = ["swapper/0", "swapper/0", "kthreadd", "my worker"][from as usize];
-    format!("sched_switch: prev_comm={comm} prev_pid={from} prev_prio=120 prev_state={state} ==> next_comm=x next_pid={to} next_prio=120")
+    format!(
+        "sched_switch: prev_comm={comm} prev_pid={from} prev_prio=120 prev_state={state} ==> next_comm=x next_pid={to} next_prio=120"
+    )
 }
 
 /// An initcall waits for a thread, whose probe waits for a timer. Init is then asleep when the module loads, at 5 s.
@@ -68,7 +74,8 @@ fn joined(text: &str) -> String {
     let importer = TraceEvents { until: 5 * SECOND, public: str::to_owned };
     let mut written = Vec::new();
     importer.boots(text).unwrap().pop().unwrap().write(&mut written).unwrap();
-    let module = "4000000000 boot 0 1 init_exec process=kernel path=/sbin/init pid=1 child_cpu_ns=0 child_in=0 child_out=0
+    let module =
+        "4000000000 boot 0 1 init_exec process=kernel path=/sbin/init pid=1 child_cpu_ns=0 child_in=0 child_out=0
 5000000000 boot 0 9 load process=kernel pid=9 child_cpu_ns=0 child_in=0 child_out=0
 5002000000 boot 0 1 task comm=init path=/sbin/init pid=1 parent=0 kernel=0 started=600000000
 7000000000 boot 0 1 wait asleep_ns=1999000000 uninterruptible=0 cause=timer by=0 queued_ns=0
@@ -98,13 +105,17 @@ fn the_path_goes_through_built_in_code_and_across_the_load() {
             "/sbin/init: ran 1000",
         ]
     );
-    assert_eq!(rows("blame --kind probe", &trace, &["detail"]), ["panel 0 (dsi panel): error -5, Input/output error 2200"]);
+    assert_eq!(
+        rows("blame --kind probe", &trace, &["detail"]),
+        ["panel 0 (dsi panel): error -5, Input/output error 2200"]
+    );
     assert!(!trace.contains("0xffff") && !run("report -", &trace).out.contains("To see the initcalls"));
 }
 
 #[test]
 fn what_either_buffer_overwrote_is_counted() {
-    let report = run("report -", joined(&(instance(7) + &probes(3)))).out.split_whitespace().collect::<Vec<_>>().join(" ");
+    let report =
+        run("report -", joined(&(instance(7) + &probes(3)))).out.split_whitespace().collect::<Vec<_>>().join(" ");
     assert!(report.contains("7 trace events from before boottrace loaded were"), "{report}");
     assert!(report.contains("3 starts and ends of built-in probes were"), "{report}");
 }

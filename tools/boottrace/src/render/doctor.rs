@@ -5,11 +5,11 @@ use super::json;
 use super::next_boot::rebuild_command;
 use super::recovery::{RESERVATION, cause};
 use super::text::counted;
-use crate::system::Failure;
 use crate::system::doctor::{Check, EarlyBoot, Initramfs, Kernel, Module, Reserved, Saving, Signature, Status, Units};
 use crate::system::history::DIRECTORY;
 use crate::system::machine::{BootLoader, Machine};
 use crate::system::recovery::WIPE_REQUEST;
+use crate::system::{Failure, early_boot};
 use crate::trace::Unrecovered;
 use crate::trace::text::harmless;
 use serde::Serialize;
@@ -70,14 +70,17 @@ pub fn write(out: &mut dyn Write, rows: &[Row], as_json: bool) -> io::Result<()>
 fn kernel(found: &Kernel, release: &str) -> Words {
     let rebuild = |options: &str| format!("rebuild the kernel with {options}");
     match found {
-        Kernel::Fit => fine(format!("Linux {release} has kprobes and fprobes")),
+        Kernel::Fit { has_fprobes: true } => fine(format!("Linux {release} has kprobes and fprobes")),
+        Kernel::Fit { .. } => {
+            fine(format!("Linux {release} has kprobes; with CONFIG_FPROBE=y, arming would cost less"))
+        }
         Kernel::LockedDown => lack(
             "the kernel is locked down for confidentiality, so drivers, mounts and devices are not traced",
             "boot with lockdown=integrity",
         ),
-        Kernel::NoFprobes => lack(
-            format!("Linux {release} has no fprobes, so drivers, mounts and devices are not traced"),
-            rebuild("CONFIG_FPROBE=y"),
+        Kernel::Skips(hooks) => lack(
+            format!("Linux {release} gives no use of {}, so what those show is missing", hooks.join(", ")),
+            "a newer kernel may; installing.rst in the manual lists what each one lacks",
         ),
         Kernel::NoSymbols => lack(format!("Linux {release} has no /proc/kallsyms"), rebuild("CONFIG_KALLSYMS=y")),
         Kernel::Lacks(options) => {
@@ -90,6 +93,7 @@ fn kernel(found: &Kernel, release: &str) -> Words {
 fn module(found: &Module, release: &str) -> Words {
     match found {
         Module::Loaded => fine("boottrace.ko is loaded"),
+        Module::BuiltIn => fine("boottrace is built in"),
         Module::Off(name) => lack(
             format!("boottrace.ko is loaded with {name}=0"),
             format!("remove {name}=0 from the kernel's command line and /etc/modprobe.d, and reboot"),
@@ -143,6 +147,7 @@ fn initramfs(found: &Initramfs, release: &str) -> Words {
     let rebuild = |generator| rebuild_command(generator, Some(release));
     match found {
         Initramfs::Loads { image } => fine(format!("{image} loads the module")),
+        Initramfs::NotNeeded => fine("none is needed"),
         Initramfs::Absent => lack(
             "there is no initramfs from initramfs-tools or dracut to check",
             "make `modprobe boottrace` the first thing that init runs",
@@ -237,9 +242,14 @@ fn early_boot(found: &EarlyBoot, loader: Option<BootLoader>) -> Words {
     match found {
         EarlyBoot::Logged => fine("the initcalls before the module are logged"),
         EarlyBoot::TraceEvents => fine("the initcalls before the module are kept as trace events"),
-        EarlyBoot::Unseen => lack(
+        EarlyBoot::Instance => fine("a trace instance keeps the initcalls and the waits before the module"),
+        EarlyBoot::BuiltIn => fine("it is recorded from the end of the core initcalls"),
+        EarlyBoot::Unseen { has_instances } => lack(
             "the kernel's time before the module loads is one unexplained span",
-            how_to_add(loader, "early", "initcall_debug log_buf_len=4M"),
+            match has_instances {
+                true => how_to_trace_early(loader),
+                false => how_to_add(loader, "early", "initcall_debug log_buf_len=4M"),
+            },
         ),
         EarlyBoot::LogMayOverflow => {
             lack("initcall_debug can overflow the kernel log", how_to_add(loader, "log", "log_buf_len=4M"))
@@ -262,6 +272,19 @@ fn saving(found: &Saving) -> Words {
             "the last boot was reset, or lost power, before it was saved",
             format!("let a boot that hangs run for a minute, so that it is saved; {RESERVATION} keeps any boot"),
         ),
+    }
+}
+
+/// These words have characters that mean something to sed, to the shell and to some loaders.
+fn how_to_trace_early(loader: Option<BootLoader>) -> String {
+    let words = early_boot::WORDS.join(" ");
+    match loader {
+        Some(BootLoader::Grub) => format!(
+            "printf '%s\\n' 'GRUB_CMDLINE_LINUX=\"$GRUB_CMDLINE_LINUX {}\"' >/etc/default/grub.d/boottrace-early.cfg \
+             && update-grub && reboot",
+            words.replace('$', r"\\\$").replace(';', r"\\;")
+        ),
+        _ => how_to_add(None, "early", &words),
     }
 }
 

@@ -5,7 +5,7 @@ use super::files::{self, RUNTIME, make_private};
 use super::{knobs, private_names::private_from};
 use crate::import::{Importer, Kmsg, TraceEvents, read_text};
 use crate::trace::record::Span;
-use crate::trace::{Event, EventKind, Info, Kind, Record, Trace};
+use crate::trace::{EventKind, Info, Kind, Record, Trace};
 use rustix::mount::{FsMountFlags, FsOpenFlags, MountAttrFlags, fsconfig_create, fsmount, fsopen};
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Write};
@@ -20,7 +20,7 @@ pub const WORDS: [&str; 2] = [
      r99:boottrace/probed,really_probe,$retval:s32",
 ];
 /// Where the text of the buffers is once they are freed.
-pub(super) const COPY: &str = "/run/boottrace/early";
+const COPY: &str = "/run/boottrace/early";
 const INSTANCE: &str = "instances/boottrace";
 
 /// Adds it to the module's trace. What cannot be read leaves that time as one span, and the report says so.
@@ -36,15 +36,21 @@ pub(super) fn add_to(trace: &mut Trace, command_line: CommandLine<'_>) {
     let importer = TraceEvents { until: loaded.saturating_add_signed(-events_offset), public };
     let events = trace_events(command_line).and_then(|text| importer.boots(&text).ok()?.pop()).unwrap_or_default();
     let has = |kind: Kind| events.of_kind(EventKind::Span(kind)).next().is_some();
-    for event in events.events() {
+    for mut event in events.events() {
         // Our clock only counts ticks at first, and can lose some. What then falls before its zero is cut off.
-        let (time, cut) = (event.time.saturating_add_signed(events_offset), events_offset.min(0).unsigned_abs().saturating_sub(event.time));
+        let (time, cut) = (
+            event.time.saturating_add_signed(events_offset),
+            events_offset.min(0).unsigned_abs().saturating_sub(event.time),
+        );
         match event.record() {
             Record::Span(span) if cut > 0 && cut < span.ns => {
                 trace.push(0, event.phase, (event.cpu, event.tid), Record::Span(Span { ns: span.ns - cut, ..span }));
             }
             Record::Span(_) | Record::Wait(_) if cut > 0 => {}
-            _ => trace.push_event(Event { time, ..event }),
+            _ => {
+                event.time = time;
+                trace.push_event(event);
+            }
         }
     }
     for mut event in kernel_log(command_line).unwrap_or_default().events() {
@@ -56,7 +62,8 @@ pub(super) fn add_to(trace: &mut Trace, command_line: CommandLine<'_>) {
         }
     }
     if events.info(Info::EarlyFrom).is_some() {
-        trace.set_info(Info::EarlyFrom, events.info_number(Info::EarlyFrom).saturating_add_signed(events_offset).max(1));
+        trace
+            .set_info(Info::EarlyFrom, events.info_number(Info::EarlyFrom).saturating_add_signed(events_offset).max(1));
     }
     trace.tables.extend(events.tables);
     trace.sort();

@@ -48,6 +48,10 @@ impl Machine {
         self.has(KNOBS)
     }
 
+    pub fn has_it_built_in(&self) -> bool {
+        self.is_loaded() && self.has("/sys/module/boottrace") && !self.has("/sys/module/boottrace/initstate")
+    }
+
     /// Where modprobe would find the module for the running kernel.
     pub fn module(&self) -> Option<PathBuf> {
         let directory = format!("/lib/modules/{}", self.release);

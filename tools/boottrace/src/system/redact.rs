@@ -44,6 +44,7 @@ const ALLOWED: &[&str] = &[
     "preempt",
     "printk.time",
     "quiet",
+    "rd.driver.blacklist",
     "reboot",
     "reserve_mem",
     "ro",

@@ -27,14 +27,18 @@ pub enum Check {
 }
 
 pub enum Kernel {
-    Fit,
+    Fit {
+        has_fprobes: bool,
+    },
     LockedDown,
-    NoFprobes,
+    /// The module could not arm these hooks.
+    Skips(Vec<String>),
     NoSymbols,
     Lacks(Vec<&'static str>),
 }
 
 pub enum Module {
+    BuiltIn,
     Loaded,
     /// This parameter is 0.
     Off(&'static str),
@@ -56,6 +60,7 @@ pub enum Signature {
 
 pub enum Initramfs {
     Loads { image: String },
+    NotNeeded,
     Absent,
     Unreadable { image: String, generator: Generator },
     NoHook(Generator),
@@ -90,7 +95,12 @@ pub enum Reserved {
 pub enum EarlyBoot {
     Logged,
     TraceEvents,
-    Unseen,
+    Instance,
+    BuiltIn,
+    /// A kernel before Linux 6.3 cannot make an instance as it boots.
+    Unseen {
+        has_instances: bool,
+    },
     LogMayOverflow,
 }
 
@@ -119,14 +129,16 @@ impl Check {
     pub fn status(&self) -> Status {
         match self {
             Self::Reserved(found) => found.status(),
-            Self::Kernel(Kernel::Fit)
-            | Self::Module(Module::Loaded)
+            Self::Kernel(Kernel::Fit { .. })
+            | Self::Module(Module::Loaded | Module::BuiltIn)
             | Self::Signature(Signature::NotAsked | Signature::Accepted)
-            | Self::Initramfs(Initramfs::Loads { .. })
+            | Self::Initramfs(Initramfs::Loads { .. } | Initramfs::NotNeeded)
             | Self::Units(Units::Enabled | Units::OtherInit { marks_end: true })
             | Self::Saving(Saving::Works { .. })
-            | Self::EarlyBoot(EarlyBoot::Logged | EarlyBoot::TraceEvents) => Status::Ok,
-            Self::Kernel(Kernel::LockedDown | Kernel::NoFprobes)
+            | Self::EarlyBoot(EarlyBoot::Logged | EarlyBoot::TraceEvents | EarlyBoot::Instance | EarlyBoot::BuiltIn) => {
+                Status::Ok
+            }
+            Self::Kernel(Kernel::LockedDown | Kernel::Skips(_))
             | Self::Signature(Signature::NoModule)
             | Self::Initramfs(Initramfs::Absent | Initramfs::Unreadable { .. })
             | Self::Units(Units::OtherInit { marks_end: false })

@@ -4,11 +4,10 @@ use super::diagnosis::{Initramfs, Kernel, Module, Signature};
 use crate::system::machine::Machine;
 
 /// A function that only a kernel with the option has. Unlike the configuration, these are always at hand.
-const NEEDED: [(&str, &str); 4] = [
+const NEEDED: [(&str, &str); 3] = [
     ("CONFIG_MODULES", "register_module_notifier"),
     ("CONFIG_KPROBES", "register_kretprobe"),
     ("CONFIG_FTRACE", "tracepoint_probe_register"),
-    ("CONFIG_FPROBE", "register_fprobe_ips"),
 ];
 
 pub(super) fn kernel(machine: &Machine) -> Kernel {
@@ -17,12 +16,16 @@ pub(super) fn kernel(machine: &Machine) -> Kernel {
         return Kernel::NoSymbols;
     }
     let missing = NEEDED.iter().filter(|(_, function)| !symbols.contains(&format!(" {function}\n")));
-    let options: Vec<_> = missing.map(|&(option, _)| option).collect();
-    match options[..] {
-        [] if machine.lockdown().is_some_and(|mode| mode == "confidentiality") => Kernel::LockedDown,
-        [] => Kernel::Fit,
-        ["CONFIG_FPROBE"] => Kernel::NoFprobes,
-        _ => Kernel::Lacks(options),
+    let is_needed = |option: &&str| *option != "CONFIG_MODULES" || !machine.has_it_built_in();
+    let options: Vec<_> = missing.map(|&(option, _)| option).filter(is_needed).collect();
+    let stats = machine.text("/sys/kernel/boottrace/stats");
+    let skipped = stats.lines().filter_map(|line| Some(line.strip_prefix("skipped_")?.strip_suffix(" 1")?.to_owned()));
+    let skipped: Vec<_> = skipped.collect();
+    match () {
+        () if !options.is_empty() => Kernel::Lacks(options),
+        () if machine.lockdown().is_some_and(|mode| mode == "confidentiality") => Kernel::LockedDown,
+        () if !skipped.is_empty() => Kernel::Skips(skipped),
+        () => Kernel::Fit { has_fprobes: symbols.contains(" register_fprobe_ips\n") },
     }
 }
 
@@ -32,7 +35,7 @@ pub(super) fn module(machine: &Machine) -> Module {
         return Module::Off(name);
     }
     if machine.is_loaded() {
-        return Module::Loaded;
+        return if machine.has_it_built_in() { Module::BuiltIn } else { Module::Loaded };
     }
     let Some(file) = machine.module() else {
         return Module::NotInstalled { has_dkms: machine.has("/usr/libexec/boottrace/dkms-build") };
@@ -46,7 +49,7 @@ pub(super) fn module(machine: &Machine) -> Module {
 pub(super) fn signature(machine: &Machine) -> Signature {
     let enforced =
         machine.lockdown().is_some() || machine.text("/sys/module/module/parameters/sig_enforce").trim() == "Y";
-    if !enforced {
+    if !enforced || machine.has_it_built_in() {
         return Signature::NotAsked;
     }
     // E is the taint of a module whose signature the kernel could not verify.
@@ -64,6 +67,9 @@ pub(super) fn signature(machine: &Machine) -> Signature {
 }
 
 pub(super) fn initramfs(machine: &Machine) -> Initramfs {
+    if machine.has_it_built_in() {
+        return Initramfs::NotNeeded;
+    }
     let release = &machine.release;
     let names = [format!("/boot/initrd.img-{release}"), format!("/boot/initramfs-{release}.img")];
     let (Some(generator), Some(image)) = (machine.generator(), names.into_iter().find(|name| machine.has(name))) else {

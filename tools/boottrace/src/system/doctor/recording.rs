@@ -1,7 +1,7 @@
 //! Whether a loaded module gets to see all that it can.
 
 use super::diagnosis::{EarlyBoot, Units};
-use crate::system::machine::Machine;
+use crate::system::{early_boot, machine::Machine};
 use crate::trace::Phase;
 use std::path::Path;
 
@@ -46,10 +46,15 @@ pub(super) fn units(machine: &Machine) -> Units {
 
 pub(super) fn early_boot(machine: &Machine) -> EarlyBoot {
     let command_line = machine.command_line();
-    if command_line.values("trace_event").any(|events| events.contains("initcall")) {
+    let has_instances = machine.text("/proc/kallsyms").contains(" boot_instance\n");
+    if machine.has_it_built_in() {
+        EarlyBoot::BuiltIn
+    } else if has_instances && early_boot::has_instance(command_line) {
+        EarlyBoot::Instance
+    } else if command_line.values("trace_event").any(|events| events.contains("initcall")) {
         EarlyBoot::TraceEvents
     } else if !command_line.logs_initcalls() {
-        EarlyBoot::Unseen
+        EarlyBoot::Unseen { has_instances }
     } else if !command_line.has("log_buf_len") {
         EarlyBoot::LogMayOverflow
     } else {
