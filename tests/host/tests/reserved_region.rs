@@ -10,7 +10,7 @@ use store::reserved::region;
 use sys::{origin::Origin, word::Word};
 
 const WORDS: usize = 2000;
-const HEADER: usize = 10;
+const HEADER: usize = 12;
 const EXPECTED: Expected = Expected { layout: 7, physical_address: 0x3a00_0000 };
 
 fn sections() -> [Section; 2] {
@@ -86,6 +86,16 @@ fn another_layout_or_place_gives_nothing_and_the_reason() {
     assert_eq!(after(Expected { layout: 8, ..EXPECTED }, WORDS), Err(NothingRecovered::OtherLayout));
     assert_eq!(after(Expected { physical_address: 0, ..EXPECTED }, WORDS), Err(NothingRecovered::Moved));
     assert_eq!(after(EXPECTED, WORDS / 2), Err(NothingRecovered::Moved));
+}
+
+#[test]
+fn a_boot_that_learns_its_id_late_keeps_its_records() {
+    let memory = zeroed(WORDS);
+    let half = region::half(&memory, live(&memory, 1, 3).second_half);
+    assert_eq!(half.true_id(boot(1)), 1);
+    half.name_boot(1, u128::MAX - 7);
+    let next = live(&memory, 2, 0);
+    assert_eq!((half.true_id(next.previous.unwrap()), recovered(&memory, next).len()), (u128::MAX - 7, 6));
 }
 
 proptest! {
