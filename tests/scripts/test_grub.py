@@ -35,7 +35,7 @@ def test_the_options_follow_the_users_own(line):
     OURS, "quiet\treserve_mem=16M:2M:boottrace splash", 'reserve_mem="8M:2M:boottrace"', "reserve-mem=8M:2M:boottrace"])
 def test_a_region_that_the_user_chose_gets_no_second(name, line):
     found = default_line("/bin/sh", **{name: line})
-    assert found.count(":boottrace") == (name == "LINUX_DEFAULT")
+    assert found.replace("-", "_").count("reserve_mem=") == (name == "LINUX_DEFAULT")
 
 
 def test_a_removed_package_adds_nothing(tmp_path):
