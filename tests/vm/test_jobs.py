@@ -53,6 +53,8 @@ def test_time_outs_and_restarts_are_named_in_the_boot_and_in_the_shutdown(vm, tm
         assert 1000 * seconds - 50 <= step["ms"] <= 1000 * seconds + 300 * timers, step
         assert re.search("timed out|restart|killed", step["on"]), step
     problems = {row["name"].split("x2d")[-1]: row["detail"] for row in boot["problems"] + shutdown["problems"]}
+    # It fails in every guest, and is on the path only if it is the last generator to end.
+    problems.pop("/usr/lib/systemd/system-generators/systemd-ssh-generator", None)
     assert re.match(r"failed 3 times \(exit-code\), with 2.\d+ s before each restart", problems.pop("flaky.service"))
     assert problems == {
         "crash.service": "failed (exit-code)",
