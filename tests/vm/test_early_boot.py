@@ -27,7 +27,8 @@ def test_a_trace_instance_puts_the_kernels_initcalls_probes_and_waits_on_the_pat
     kernel = report["boot"]["phases"][0]["ms"]
     assert sum(step["ms"] for step in named(path, "before boottrace loaded")) < kernel / 3
     assert sum(step["ms"] for step in path if step["state"] == "unexplained") < kernel / 5
-    assert [step for step in path if step["kind"] == "initcall" and step["state"] == "waited"]
+    # Only its waits can lead from PID 1 to another thread.
+    assert {step["name"] for step in path if step["kind"] == "kthread" and step["start_ms"] < kernel} > {"kernel_init"}
     assert "To see the initcalls" not in run["text"] and "Lost" not in run["text"] and "ok   early boot" in run["doctor"]
     # The kernel's log has its own times for the same calls.
     for kind in ("initcall", "probe"):

@@ -2,6 +2,8 @@
 
 import re
 
+import pytest
+
 from guest import ARM64, DEBUG
 
 # asleep COMMAND...: starts it and prints its id. settle: returns once all of those have their records.
