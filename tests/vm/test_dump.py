@@ -34,10 +34,11 @@ def test_an_emergency_prints_the_newest_rows_in_at_most_20_lines(vm, key, option
 @pytest.mark.x86
 @pytest.mark.threaded_console
 def test_sysrq_b_lets_a_slow_threaded_console_finish(vm):
+    # Without preemption, other work can keep the console's thread off its CPU for longer than the module waits.
     run = vm("""
         modprobe bt_slow_console; taskset -p 2 $(ps | awk '/pr.slow0]/ { print $1; exit }')
         taskset -p 1 $$; echo >shuttrace; numbered n: 1 300; echo b >/proc/sysrq-trigger
-    """, append="quiet", cpus=2)
+    """, append="quiet preempt=full", cpus=2)
     assert [line.partition("boottrace: ")[2] for line in run.lines if "boottrace: " in line] == run.printed()
     assert rows(run.printed())[-1].event == "emergency restart"
 
