@@ -6,7 +6,7 @@ import pytest
 from guest import agrees, named
 
 # Every kernel has this one, and it is slow.
-INITCALL = "param_sysfs_builtin_init"
+INITCALL = "chr_dev_init"
 REPORTS = """
     boottrace save -o $OUT/trace; boottrace $OUT/trace >$OUT/report.txt
     boottrace --json $OUT/trace >$OUT/report

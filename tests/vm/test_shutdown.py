@@ -183,6 +183,7 @@ def test_an_untraced_boot_keeps_an_older_one_from_passing_for_the_last(vm):
     assert run.json("older")["boot_id"] == "0a" and "Last boot: that boot was not traced" in run["live"]
 
 
+@pytest.mark.reserve_mem
 def test_nothing_is_recovered_without_a_region_and_the_reason_is_given(vm):
     run = vm("cat /proc/boottrace/previous; boottrace -b -1 || echo $?")
     assert "nothing recovered: no memory is reserved" in run.lines[1] and "reserve_mem=" in run.lines[3]
