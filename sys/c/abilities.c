@@ -24,6 +24,11 @@ IS(system_dfl_wq, struct workqueue_struct *);
 void *found = disable_delayed_work_sync;
 #endif
 
+#ifdef TRY_DISK_SUPER_BLOCK
+#include <linux/blk_types.h>
+IS(((struct block_device *)0)->bd_super, struct super_block *);
+#endif
+
 #ifdef TRY_DUMP_DETAIL
 #include <linux/kmsg_dump.h>
 struct kmsg_dump_detail found = { .description = "" };

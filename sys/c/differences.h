@@ -14,6 +14,13 @@ typedef const struct bin_attribute *bt_bin_attribute;
 typedef struct bin_attribute *bt_bin_attribute;
 #endif
 
+/* While a disk had a field for its super block, its holder was the file system's type. */
+#ifdef HAS_DISK_SUPER_BLOCK
+#define disk_holder(device) ((device)->bd_super)
+#else
+#define disk_holder(device) ((device)->bd_holder)
+#endif
+
 #ifdef HAS_DUMP_DETAIL
 typedef struct kmsg_dump_detail *bt_dump_detail;
 #define dump_reason(detail) ((detail)->reason)

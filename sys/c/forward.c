@@ -207,7 +207,7 @@ SHIM(void, bt_bio, struct bio *bio, struct bt_bio *facts)
 SHIM(struct bio *, bt_request_bio, struct request *request) { return request->bio; }
 SHIM(u64, bt_request_start, struct request *request) { return request->start_time_ns; }
 SHIM(u32, bt_disk_number, struct block_device *device) { return device->bd_dev; }
-SHIM(void *, bt_disk_holder, struct block_device *device) { return device->bd_holder; }
+SHIM(void *, bt_disk_holder, struct block_device *device) { return disk_holder(device); }
 SHIM(const char *, bt_disk_name, struct block_device *device) { return dev_name(&device->bd_device); }
 
 #ifdef CONFIG_NET
