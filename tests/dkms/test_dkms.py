@@ -31,7 +31,7 @@ def inside(tmp_path):
 
 
 def test_each_kernel_gets_the_module_or_the_reason_and_is_installed_either_way(inside):
-    release = next((CHECKOUT / "build/deb").glob("boottrace-module-*.deb")).name.split("_")[0].split("-", 2)[2]
+    stable = next((CHECKOUT / "build/deb").glob("boottrace-module-*.deb")).name.split("_")[0].split("-", 2)[2]
     install = "apt-get install -qq --no-install-recommends"
 
     def has_module(pattern):
@@ -46,9 +46,19 @@ def test_each_kernel_gets_the_module_or_the_reason_and_is_installed_either_way(i
     # The stable release's own kernel has no Rust, and is built for with nothing fetched.
     assert "will not be traced" in inside(f"{install} linux-image-cloud-amd64") and not has_module("*")
     said = inside(f"{install} linux-headers-cloud-amd64")
-    assert "will not be traced" not in said and has_module("6.12*"), said
+    assert "will not be traced" not in said and has_module(stable), said
     assert "Taking the Rust crates" not in inside("cat /var/lib/dkms/boottrace/*/*/*/log/make.log")
 
+    # It asks for the same symbols as the module that the guests load.
+    built, prebuilt = (inside(f"xz -dcf {module} >/module.ko; nm -u /module.ko") for module in (
+        f"$(modinfo -k {stable} -n boottrace)",
+        "$(dpkg-deb -x /debs/boottrace-module-*.deb /prebuilt; find /prebuilt -name '*.ko')"))
+    assert built == prebuilt and len(built.splitlines()) > 100
+
+    # One from the backports has Rust.
+    release = inside(r"""
+        apt-cache pkgnames linux-headers-7.3. | sed -n 's/^linux-headers-\([^-]*-cloud-amd64\)$/\1/p' | sort -V | tail -n 1
+    """).strip()
     said = inside(f"""
         mv /usr/bin/rustc /usr/bin/rustc.real
         printf '#!/bin/sh\\necho rustc 0.1' >/usr/bin/rustc; chmod +x /usr/bin/rustc
@@ -56,17 +66,12 @@ def test_each_kernel_gets_the_module_or_the_reason_and_is_installed_either_way(i
         {install} -t $VERSION_CODENAME-backports linux-image-{release} linux-headers-{release}
         mv /usr/bin/rustc.real /usr/bin/rustc
     """)
-    assert f"Linux {release} will boot as usual, but will not be traced:\n  boottrace: this kernel loads only" in said
-    assert "Found:    rustc 0.1" in said and not has_module(release)
+    assert f"Linux {release} will boot as usual, but will not be traced:" in said
+    assert "rustc 1.85 or later, and found rustc 0.1" in said and not has_module(release)
 
     assert "will not be traced" not in inside(f"{install} --reinstall linux-headers-{release}")
     assert has_module(release) and inside(f"dkms status -k {release}").strip().endswith(": installed")
     assert inside(f"modinfo -k {release} -F signer boottrace").strip() == "DKMS module signing key"
-    # It asks for the same symbols as the module that the guests load. Rust's names hold a hash of their crate.
-    built, prebuilt = (inside(f"xz -dcf {module} >/module.ko; nm -u /module.ko") for module in (
-        f"$(modinfo -k {release} -n boottrace)",
-        "$(dpkg-deb -x /debs/boottrace-module-*.deb /prebuilt; find /prebuilt -name '*.ko')"))
-    assert built == prebuilt and len(built.splitlines()) > 100
     assert int(inside("du -sm /var/lib/dkms").split()[0]) < 20
 
     inside("dpkg --remove boottrace-dkms")

@@ -18,6 +18,7 @@ CHECKOUT = Path(__file__).resolve().parents[2]
 ARM64 = os.environ.get("ARCH") == "arm64"
 # That kernel is several times slower, so tests that repeat a thing repeat it less often there.
 DEBUG = os.environ.get("FLAVOUR") == "debug"
+OLDEST = os.environ.get("SERIES") == "6.1"
 
 # Under emulation each unit costs half a second of every boot, and udev's second pass over the devices several.
 UNUSED_UNITS = [

@@ -1,9 +1,10 @@
 import pytest
 
-from guest import events_of, rows
+from guest import OLDEST, events_of, rows
 
 STAGES = ["device_shutdown start", "device_shutdown done", "syscore_shutdown start", "syscore_shutdown done",
           "kernel stops"]
+PANIC = "panic:" if OLDEST else "panic: sysrq triggered crash"
 
 
 @pytest.mark.parametrize("action", ["reboot", "halt", "poweroff"])
@@ -23,7 +24,7 @@ def test_a_full_table_arrives_whole_and_each_row_once(vm):
 
 
 @pytest.mark.parametrize("key, options, ending", [
-    ("b", [], "emergency restart"), ("c", ["--expect=panic"], "panic: sysrq triggered crash")])
+    ("b", [], "emergency restart"), ("c", ["--expect=panic"], PANIC)])
 def test_an_emergency_prints_the_newest_rows_in_at_most_20_lines(vm, key, options, ending):
     run = vm(f"echo >shuttrace; numbered n: 1 300; echo {key} >/proc/sysrq-trigger", *options, append="quiet", cpus=2)
     assert [row.event for row in rows(run.printed())][-3:] == ["299", "300", ending]
@@ -45,7 +46,7 @@ def test_sysrq_b_lets_a_slow_threaded_console_finish(vm):
 
 def test_a_panic_during_boot_dumps(vm):
     run = vm("echo c >/proc/sysrq-trigger", "--expect=panic", append="quiet")
-    assert [row.event for row in rows(run.printed())] == ["panic: sysrq triggered crash"]
+    assert [row.event for row in rows(run.printed())] == [PANIC]
 
 
 def test_the_threshold_shows_slow_rows_and_each_landmark_once(vm):

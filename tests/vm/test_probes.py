@@ -12,7 +12,8 @@ def test_a_probe_records_entry_return_duration_and_value(vm):
         echo -bt_target_sleep >probes; echo 1 >{CALL}
         keep after $K/probes; keep log; keep events /proc/boottrace/events
     """)
-    assert run["default"] == ""
+    # Without fprobes, the module's own hooks are in that list.
+    assert len(run["kprobes"].splitlines()) == len(run["default"].splitlines()) + 2
     assert run["probes"] == "bt_target_sleep armed\nwakeup_flusher_threads armed\n"
     assert " r  bt_target_sleep+0x" in run["kprobes"] and "DISABLED" not in run["kprobes"]
     assert run["after"] == "wakeup_flusher_threads armed\n"
@@ -40,11 +41,12 @@ def test_a_probe_waits_for_its_module_and_comes_back(vm):
 
 def test_bad_probes_are_refused_with_a_cause_and_change_nothing(vm):
     run = vm("""
-        sleep 1; modprobe bt_target; echo +wakeup_flusher_threads >probes
+        count() { wc -l </sys/kernel/debug/kprobes/list; }
+        sleep 1; hooks=$(count); modprobe bt_target; echo +wakeup_flusher_threads >probes
         put probes +no_such_function; put probes +bt_target:no_such_function; put probes +name_show
         put probes +kprobe_fault_handler; put probes +jiffies; put probes ' -msleep'; put probes +boottrace:bt_here
         put probes ' -wakeup_flusher_threads +msleep +no_such_function'
-        cat probes; wc -l </sys/kernel/debug/kprobes/list
+        cat probes; echo $(($(count) - hooks))
         echo confidentiality >/tmp/mode; mount -t securityfs none /mnt; cat /tmp/mode >/mnt/lockdown; put probes +msleep
         dmesg >$OUT/dmesg
     """)

@@ -52,7 +52,8 @@ def test_a_quick_save_is_read_where_it_is_and_folded_in_by_the_next(vm):
     """)
     assert run.lines == ["trace", "trace", "shutdown trace", "/var/lib/boottrace/00000002-0a.trace", "trace trace"]
     markers = [event["text"] for event in run.events("folded") if event["kind"] == "marker"]
-    assert markers == ["booting", "running", "stopping"] and run["apart"] == run["folded"]
+    assert markers == ["booting", "running", "stopping"]
+    assert run["apart"] == run["folded"].replace('info unrecovered="kernel_too_old"\n', "")
     assert "booting" not in run["quick"] and "stopping" in run["quick"]
 
 
