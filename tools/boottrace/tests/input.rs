@@ -52,7 +52,7 @@ fn console() -> String {
 
 #[test]
 fn a_log_gives_its_marker_spans_and_says_what_it_cannot_show() {
-    assert_eq!(rows("blame", log(), &["kind"]), ["/etc/rc.d/net: marker 2500"]);
+    assert_eq!(rows("blame --kind marker", log(), &["kind"]), ["/etc/rc.d/net: marker 2500"]);
     let report = run("report -", log()).out;
     assert!(report.contains("Boot: 3.000 s") && report.contains("no processes and no waits"), "{report}");
 }
@@ -75,7 +75,7 @@ fn a_secret_that_an_earlier_version_saved_is_not_shown() {
 fn a_kernel_log_gives_initcalls_and_probes() {
     let expected =
         ["pci_init: 150.0 400", "0000:00:01.0: 250.0 250", "init_module (e1000): 70.0 70", "i2c-0 (at24): 20.0 20"];
-    assert_eq!(rows("blame", kernel_log(), &["self_ms"]), expected);
+    assert_eq!(rows("blame --kind initcall,probe", kernel_log(), &["self_ms"]), expected);
     let problems = &run("report --json -", kernel_log()).json()["boot"]["problems"];
     assert_eq!((problems.as_array().unwrap().len(), problems[0]["name"].as_str()), (1, Some("i2c-0 (at24)")));
 }
@@ -199,10 +199,10 @@ fn cut_files_and_cut_lines_give_what_they_hold_and_say_so() {
 fn what_cannot_be_read_gets_one_line_with_the_cause_and_the_cure() {
     let cases = [
         (DEBIAN.replacen("events 1", "events 2", 1), "upgrade boottrace"),
-        ("hello\n".into(), "not a trace; give a copy of /proc/boottrace/events"),
+        ("hello\n".into(), "nor a log of a boot; give a copy of /proc/boottrace/events"),
         (String::new(), "it is empty"),
-        ("[    0.000000] Linux version 6.1\n".into(), "boot with initcall_debug"),
-        ("[Thu Dec 31 10:00:00 2026] initcall a+0x0/0x1 returned 0 after 5 usecs\n".into(), "short-monotonic"),
+        ("[    0.000000] Linux version 6.1\n".into(), "save all of `dmesg`"),
+        ("[Thu Dec 31 10:00:00 2026] initcall a+0x0/0x1 returned 0 after 5 usecs\n".into(), "plain `dmesg`"),
         ("boottrace-events 1\nnothing recovered: it moved\nend\n".into(), "nothing recovered: it moved"),
     ];
     for (text, cure) in cases {

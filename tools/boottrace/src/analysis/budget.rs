@@ -4,7 +4,7 @@ use super::profile::{Profile, profile};
 use crate::timeline::Timeline;
 use crate::timeline::losses::Loss;
 use crate::timeline::span::Part;
-use crate::trace::{Kind, Phase};
+use crate::trace::{Covers, Kind, Phase};
 use serde::Deserialize;
 use wildmatch::WildMatchPattern;
 
@@ -109,8 +109,12 @@ pub struct Longest {
 #[derive(Clone, PartialEq, Debug)]
 pub enum Unmeasured {
     Loss(Loss),
-    Unfinished { name: String },
+    Unfinished {
+        name: String,
+    },
     BootNotEnded,
+    /// It is of a log that has only a part of that time, or has no true times.
+    Unseen,
     NoMatch,
 }
 
@@ -176,6 +180,11 @@ impl Limit {
         }
         if !self.shutdown && timeline.is_under_way(Phase::Boot) {
             return Err(Unmeasured::BootNotEnded);
+        }
+        let is_partial = timeline.identity.covers.is_some_and(|covers| covers != Covers::Boot);
+        let is_whole_boot = matching.iter().any(|(key, _)| key.part == Some(Part::Boot));
+        if timeline.identity.is_in_cycles || (is_partial && is_whole_boot) {
+            return Err(Unmeasured::Unseen);
         }
         let lost_waits = timeline.losses.iter().find(|loss| loss.is_in(phase) && loss.is_of_waits());
         if let Some(loss) = lost_waits.filter(|_| matching.iter().any(|(_, total)| total.uncertain)) {

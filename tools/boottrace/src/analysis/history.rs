@@ -6,9 +6,9 @@ use super::findings::ending::{self, Ending, How};
 use super::report::Section;
 use crate::system::files::read_outline;
 use crate::system::history::{Directory, History};
-use crate::system::{self, Failure};
+use crate::system::{self, Failure, module, without_module};
 use crate::timeline::{self, Identity, Timeline, Window};
-use crate::trace::{Nanos, Phase};
+use crate::trace::{Info, Nanos, Phase, Trace};
 use std::path::{Path, PathBuf};
 
 /// Why nothing can be said of a saved boot.
@@ -25,9 +25,28 @@ pub struct LastBoot {
     pub slowest: Option<Row>,
 }
 
+/// What `-b offset` names. Of one that the module did not trace, that is what the journal has.
+pub fn boot_of_this_machine(offset: isize, only_its_end: bool) -> Result<Trace, system::Error> {
+    let saved = History::boot(None, offset);
+    let journals_name = match &saved {
+        Ok(trace) if trace.events().next().is_none() && trace.tables.is_empty() => trace.info(Info::BootId),
+        Err(system::Error::NoSuchBoot { saved: 0, .. } | system::Error::Denied | system::Error::At(..))
+            if !module::is_loaded() =>
+        {
+            Some(offset.to_string())
+        }
+        _ => None,
+    };
+    let logged = journals_name.and_then(|name| match offset {
+        0 => without_module::running(),
+        _ => without_module::past(&name, only_its_end),
+    });
+    logged.map_or(saved, Ok)
+}
+
 /// The boot before the running one, if there is one on record.
 pub fn last_boot() -> Result<Option<LastBoot>, Error> {
-    let trace = match History::boot(None, -1) {
+    let trace = match boot_of_this_machine(-1, true) {
         Err(system::Error::NoSuchBoot { .. }) => return Ok(None),
         trace => trace.map_err(Error::System)?,
     };

@@ -1,7 +1,7 @@
 //! What is worth one screen about a boot.
 
 use super::blame::{self, Row};
-use super::critical_path::{CriticalPath, Step};
+use super::critical_path::{self, CriticalPath, Step};
 use super::findings::Finding;
 use super::findings::caveats::{self, Caveat};
 use super::findings::ending::{self, Ending};
@@ -52,7 +52,9 @@ pub struct Section {
     pub unexplained: Nanos,
     /// How much of the critical path is boottrace's own work, which `steps` and `slowest` leave out.
     pub own_work: Nanos,
-    /// By their own time, and without the problems.
+    /// Whether the path goes by waits or by jobs, and so says more than `slowest` does.
+    pub has_path: bool,
+    /// Picked by their own time, without the problems, and longest first. Of a log, the slowest units too.
     pub slowest: Vec<Row>,
     pub problems: Vec<Finding<Problem>>,
     /// What it is still waiting for, if it has not ended.
@@ -65,13 +67,16 @@ impl Section {
     pub fn new(timeline: &Timeline, phase: Phase) -> Option<Self> {
         let (window, path) = (timeline.window(phase).ok()?, CriticalPath::of(timeline, phase).ok()?);
         let (mut parts, mut troubled, mut slowest) = (Vec::new(), Vec::new(), Vec::<Row>::new());
-        let judge = Judge::new(timeline, phase, &path);
+        let (judge, mut units) = (Judge::new(timeline, phase, &path), Vec::new());
         for row in blame::unsorted_rows(timeline, phase, &path) {
             if row.part.is_some_and(|part| !part.is_whole()) {
                 parts.push(row);
+            } else if row.kind == Kind::Unit && timeline.identity.source.is_some() {
+                troubled.extend(judge.trouble(&row).map(|_| row.clone()));
+                units.push(row);
             } else if judge.trouble(&row).is_some() {
                 troubled.push(row);
-            } else if !(matches!(row.kind, Kind::Phase | Kind::Unit | Kind::Stage) || row.daemon) {
+            } else if !(matches!(row.kind, Kind::Phase | Kind::Unit | Kind::Stage | Kind::Deferred) || row.daemon) {
                 let place = slowest.partition_point(|slower| (slower.own, slower.length) >= (row.own, row.length));
                 if place < SLOWEST && !row.span.is_some_and(|id| timeline.is_own(&timeline.spans[id])) {
                     slowest.insert(place, row);
@@ -80,6 +85,7 @@ impl Section {
             }
         }
         parts.sort_by_key(|row| row.start);
+        slowest.extend(blame::longest_first(units).into_iter().take(SLOWEST));
         Some(Self {
             phase,
             window,
@@ -87,7 +93,8 @@ impl Section {
             steps: path.longest(timeline, STEPS),
             unexplained: path.unexplained(),
             own_work: path.own_work(),
-            slowest,
+            has_path: window.traced_from.is_some() || critical_path::is_by_jobs(timeline, phase),
+            slowest: blame::longest_first(slowest),
             problems: judge.find(&blame::longest_first(troubled)),
             outstanding: stuck::outstanding(timeline, phase),
             usage: Usage::of(timeline, phase),

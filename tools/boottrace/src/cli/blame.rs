@@ -46,6 +46,8 @@ impl Blame {
         let mut rows: Vec<_> = rows.filter(|row| is_wanted(row.kind)).collect();
         if self.kind.is_empty() && !self.all {
             blame::join_units_and_only_processes(&mut rows);
+            // In a log that has nothing else of their time, they would crowd out what held the boot up.
+            rows.retain(|row| row.kind != Kind::Deferred || timeline.identity.source.is_none());
         }
         rows.retain(|row| (row.critical || !self.critical) && (self.all || !row.daemon || row.length > 0));
         let mut rows = blame::longest_first(rows);

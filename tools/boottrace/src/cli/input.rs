@@ -1,9 +1,9 @@
 //! Where a trace comes from.
 
-use crate::analysis::history::{Failures, failures};
+use crate::analysis::history::{self, Failures, failures};
 use crate::system::files::read_trace;
 use crate::system::history::History;
-use crate::system::{live, redact};
+use crate::system::{live, module, redact, without_module};
 use crate::timeline::Timeline;
 use crate::trace::{Info, Trace};
 use anyhow::{Context, Result};
@@ -48,8 +48,10 @@ impl<'a> Place<'a> {
     pub fn trace(&self) -> Result<Trace> {
         let mut trace = match *self {
             Self::File(file, nth) => read_trace(file, nth)?,
-            Self::Saved { directory, boot } => History::boot(directory, boot)?,
-            Self::Running => live::trace()?,
+            Self::Saved { directory: Some(directory), boot } => History::boot(Some(directory), boot)?,
+            Self::Saved { directory: None, boot } => history::boot_of_this_machine(boot, false)?,
+            Self::Running if module::is_loaded() => live::trace()?,
+            Self::Running => without_module::running().map_or_else(live::trace, Ok)?,
         };
         // An earlier version may have saved more of it than this one would.
         if let Some(line) = trace.info(Info::CommandLine) {
@@ -67,7 +69,7 @@ impl<'a> Place<'a> {
 /// Where a trace comes from.
 #[derive(clap::Args)]
 pub struct Input {
-    /// A trace, a boottrace log, a console capture or a kernel log; - is standard input [default: the running system]
+    /// A trace, or a log of a boot such as dmesg, the journal or a console capture; - is standard input [default: the running system]
     #[arg(value_name = "TRACE")]
     file: Option<PathBuf>,
     /// A saved boot: 0 is this one, -1 the last, 1 the oldest

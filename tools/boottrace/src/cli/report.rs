@@ -19,7 +19,10 @@ impl Report {
     pub fn run(self, out: &mut dyn Write) -> Result<()> {
         let timeline = self.input.timeline()?;
         let is_over = !self.input.is_live()
-            && (timeline.final_shutdown().is_some() || timeline.identity.recovered || self.input.boot.is_some());
+            && (timeline.final_shutdown().is_some()
+                || timeline.markers.iter().any(|marker| marker.is_stage)
+                || timeline.identity.recovered
+                || self.input.boot.is_some());
         let report = report::Report::new(&timeline, is_over);
         let last = if self.input.is_live() { history::last_boot() } else { Ok(None) };
         let write = if self.json { render::report::write_json } else { render::report::write };

@@ -1,16 +1,12 @@
 //! What a reader of another format provides.
 
-use crate::trace::{self, Trace};
+use crate::trace::{self, Nanos, Trace};
 use std::io;
 
 pub trait Importer {
-    /// Each boot in `text`, oldest first. There are none if it is in another format.
+    /// Each boot in `text`, oldest first. There are none if it is in another format. An error is heeded only if
+    /// no other importer finds a boot.
     fn boots(&self, text: &str) -> Result<Vec<Trace>, Error>;
-
-    /// Why `text` is of no use although it is in this format. This is asked once no importer has found a boot.
-    fn refusal(&self, _text: &str) -> Option<Error> {
-        None
-    }
 }
 
 #[derive(Debug)]
@@ -27,7 +23,18 @@ pub enum Error {
     UnknownFormat,
     Trace(trace::Error),
     KernelLogWithoutTimes,
-    KernelLogWithoutInitcalls,
+    /// `dmesg -H` left out a delta before the boot ended.
+    OnlyDeltas,
+    /// The kernel's lines have the times at which journald read them.
+    JournalsOwnTimes,
+    /// The log has only dates, which jump within the boot.
+    ClockWasSet,
+    /// A kernel log that starts at this time, and has no sign of a boot.
+    BootIsLost {
+        first: Nanos,
+    },
+    /// A kernel log that ends before anything has taken time.
+    TooShort,
     /// It holds this many boots, and none was picked.
     SeveralBoots(usize),
     /// It holds only this many.

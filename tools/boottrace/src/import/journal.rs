@@ -37,7 +37,17 @@ pub fn message_ids() -> impl Iterator<Item = &'static str> {
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "SCREAMING_SNAKE_CASE")]
-struct Entry {
+pub(super) struct Entry {
+    /// An array of bytes, unless it is text.
+    pub message: serde_json::Value,
+    #[serde(rename = "SYSLOG_IDENTIFIER")]
+    pub identifier: String,
+    #[serde(rename = "_PID")]
+    pub pid: String,
+    #[serde(rename = "_TRANSPORT")]
+    pub transport: String,
+    #[serde(rename = "_BOOT_ID")]
+    pub boot_id: String,
     message_id: String,
     unit: String,
     job_type: String,
@@ -49,29 +59,49 @@ struct Entry {
     read_date: String,
     #[serde(rename = "_SOURCE_REALTIME_TIMESTAMP")]
     sent_date: String,
+    /// The kernel's own time, under its new name and its old.
+    #[serde(rename = "_SOURCE_BOOTTIME_TIMESTAMP")]
+    logged: String,
+    #[serde(rename = "_SOURCE_MONOTONIC_TIMESTAMP")]
+    logged_by_old_name: String,
 }
 
 impl Entry {
+    pub(super) fn reads(field: &str) -> bool {
+        field.ends_with("_TIMESTAMP")
+            || FIELDS
+                .split(',')
+                .chain(["MESSAGE", "SYSLOG_IDENTIFIER", "_PID", "_TRANSPORT", "_BOOT_ID"])
+                .any(|own| own == field)
+    }
+
     /// When it was sent. journald may read it much later, and has only the date of its sending.
-    fn time(&self) -> Option<Nanos> {
-        let nanos = |micros: &str| micros.parse::<Nanos>().ok()?.checked_mul(1000);
+    pub(super) fn time(&self) -> Option<Nanos> {
+        let nanos = |micros: &str| micros.parse::<Nanos>().ok().filter(|&micros| micros < 1 << 53)?.checked_mul(1000);
+        if let Some(logged) = nanos(&self.logged).or(nanos(&self.logged_by_old_name)) {
+            return Some(logged);
+        }
         let lag = nanos(&self.read_date).zip(nanos(&self.sent_date)).and_then(|(read, sent)| read.checked_sub(sent));
         Some(nanos(&self.read)?.saturating_sub(lag.filter(|&lag| lag <= LAG_MAX).unwrap_or(0)))
+    }
+
+    pub(super) fn fact(&self) -> Option<Record<'static>> {
+        let (_, message) = MESSAGES.iter().find(|message| message.0 == self.message_id)?;
+        let (unit, action) =
+            (Some(self.unit.clone()).filter(|unit| !unit.is_empty())?.into(), self.job_type.clone().into());
+        Some(match message {
+            Message::JobStart => Record::JobStart(JobStart { unit, action }),
+            Message::JobEnd => Record::JobEnd(JobEnd { unit, action, result: self.job_result.clone().into() }),
+            Message::UnitFailed => Record::UnitFailed(UnitFailed { unit, result: self.unit_result.clone().into() }),
+            Message::UnitRestart => Record::UnitRestart(UnitRestart { unit }),
+        })
     }
 }
 
 /// The fact in one line, and its time.
 pub fn fact(line: &str) -> Option<(Nanos, Record<'static>)> {
     let entry: Entry = serde_json::from_str(line).ok()?;
-    let (time, (_, message)) = (entry.time()?, MESSAGES.iter().find(|message| message.0 == entry.message_id)?);
-    let (unit, action) = (Some(entry.unit).filter(|unit| !unit.is_empty())?.into(), entry.job_type.into());
-    let record = match message {
-        Message::JobStart => Record::JobStart(JobStart { unit, action }),
-        Message::JobEnd => Record::JobEnd(JobEnd { unit, action, result: entry.job_result.into() }),
-        Message::UnitFailed => Record::UnitFailed(UnitFailed { unit, result: entry.unit_result.into() }),
-        Message::UnitRestart => Record::UnitRestart(UnitRestart { unit }),
-    };
-    Some((time, record))
+    entry.time().zip(entry.fact())
 }
 
 #[cfg(test)]

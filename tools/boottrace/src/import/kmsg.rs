@@ -2,20 +2,17 @@
 
 use super::importer::{Error, Importer};
 use super::initcalls::{Initcalls, Message};
-use crate::trace::{Nanos, Trace};
+use super::line::Reader;
+use crate::trace::Trace;
 
 pub struct Kmsg;
 
 impl Importer for Kmsg {
     fn boots(&self, text: &str) -> Result<Vec<Trace>, Error> {
-        let mut boot = Initcalls::default();
-        // Each line is `LEVEL,SEQUENCE,MICROSECONDS,FLAGS;TEXT`.
-        for line in text.lines() {
-            let time = line.split(',').nth(2).and_then(|time| time.parse::<Nanos>().ok());
-            if let (Some(time), Some(("", message))) =
-                (time, line.split_once(';').and_then(|split| Message::find(split.1)))
-            {
-                boot.add(time.saturating_mul(1000), message);
+        let (mut boot, mut reader) = (Initcalls::default(), Reader::new(text));
+        for line in text.lines().map(|line| reader.read(line)) {
+            if let Some((time, ("", message))) = line.time.zip(Message::find(&line.text)) {
+                boot.add(time, message);
             }
         }
         Ok(vec![boot.trace])

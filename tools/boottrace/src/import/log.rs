@@ -2,7 +2,8 @@
 
 use super::importer::{Error, Importer};
 use super::row::{Row, add_losses, is_cut_row};
-use crate::trace::{EventKind, Info, Phase, Source, Trace};
+use super::silences;
+use crate::trace::{Event, EventKind, Info, Phase, Record, Source, Trace};
 
 pub struct Log;
 
@@ -49,10 +50,48 @@ impl Importer for Log {
             // FreeBSD's clock does not start with its kernel, and Linux's does.
             if trace.events().any(|event| event.kind == EventKind::Load) {
                 trace.set_info(Info::Origin, 0);
+            } else {
+                read_as_freebsds(trace);
             }
             trace.sort();
         }
         Ok(boots)
+    }
+}
+
+/// FreeBSD's tables have nothing but their deltas, and on its console there is only that of the shutdown.
+fn read_as_freebsds(trace: &mut Trace) {
+    let text = |event: Event<'_>| {
+        if let Record::Marker(marker) = event.record() { marker.text.into_owned() } else { String::new() }
+    };
+    let rows: Vec<_> = trace.events().map(|event| (event.time, event.phase, text(event))).collect();
+    let has = |words: &[&str]| rows.iter().any(|row| words.iter().any(|words| row.2.starts_with(words)));
+    let is_dump = has(&[
+        "shutdown ",
+        "single-user from",
+        "kernel shutdown",
+        "system rebooting",
+        "system halting",
+        "system powering",
+    ]) && !has(&["sysinit "])
+        && rows.iter().all(|row| row.1 == Phase::Boot);
+    if !is_dump && !has(&["sysinit ", "/etc/rc "]) {
+        return;
+    }
+    let (first, last) = (rows[0].0, &rows[rows.len() - 1]);
+    if is_dump {
+        let mut dump = Trace::default();
+        trace.events().for_each(|event| dump.push(event.time, Phase::Shutdown, (event.cpu, event.tid), event.record()));
+        trace.replace_events(dump);
+        trace.set_info(Info::Phase, Phase::Shutdown.label());
+        trace.set_info(Info::ShutdownStart, first.max(1));
+        (!trace.cut).then(|| trace.set_info(Info::ShutdownEnd, last.0));
+    } else if last.1 == Phase::Boot && last.2.starts_with("/etc/rc finished") {
+        trace.set_info(Info::BootEnd, last.0);
+    }
+    for pair in rows.windows(2).filter(|pair| pair[0].1 != Phase::Run && pair[0].0 < pair[1].0) {
+        let phase = if is_dump { Phase::Shutdown } else { pair[0].1 };
+        silences::add(trace, phase, (pair[0].0, &pair[0].2), (pair[1].0, &pair[1].2));
     }
 }
 

@@ -1,25 +1,39 @@
 //! Reads any file that can stand for a trace, as people save them.
 
+mod analyze;
+mod boot_log;
 mod boots;
+mod bootstage;
+mod clock;
 mod dump;
 mod ftrace_text;
 mod importer;
 mod initcalls;
+mod job_messages;
 pub mod journal;
+mod journal_entries;
+mod journal_jobs;
 mod kernel_log;
 mod kmsg;
+mod line;
 mod log;
 mod memory;
 pub mod pstore;
 mod row;
 mod scheduling;
+mod silences;
+mod stamp;
+mod startup;
 mod subject;
 mod text;
 mod trace_events;
+mod tslog;
 
 pub use importer::{Error, Importer};
+pub use kernel_log::KernelLog;
 pub use kmsg::Kmsg;
 pub use memory::room;
+pub use startup::add_phases;
 pub use trace_events::TraceEvents;
 
 use crate::trace::Trace;
@@ -30,7 +44,7 @@ use std::num::NonZeroIsize;
 use std::path::Path;
 
 /// The formats that a file may be in. The first to find a boot has it.
-const IMPORTERS: &[&dyn Importer] = &[&kernel_log::KernelLog, &log::Log];
+const IMPORTERS: &[&dyn Importer] = &[&KernelLog, &log::Log, &bootstage::Bootstage, &tslog::Tslog, &analyze::Analyze];
 
 /// Reads the file at `path`, or standard input for `-`. It may be compressed. `nth` picks one of several boots in it.
 pub fn read(path: &Path, nth: Option<NonZeroIsize>) -> Result<Trace, Error> {
@@ -80,12 +94,13 @@ fn read_from(input: impl Read, nth: Option<NonZeroIsize>) -> Result<Trace, Error
 fn import(text: String) -> Result<Vec<Trace>, Error> {
     // A log that is copied from a web page or a mail has no-break spaces where it had runs of spaces.
     let text = if text.contains('\u{a0}') { text.replace('\u{a0}', " ") } else { text };
+    let mut refusal = None;
     for importer in IMPORTERS {
-        let boots = importer.boots(&text)?;
-        if !boots.is_empty() {
-            return Ok(boots);
+        match importer.boots(&text) {
+            Ok(boots) if boots.is_empty() => {}
+            Ok(boots) => return Ok(boots),
+            Err(error) => refusal = refusal.or(Some(error)),
         }
     }
-    let refusal = IMPORTERS.iter().find_map(|importer| importer.refusal(&text));
     Err(refusal.unwrap_or(if text.trim().is_empty() { Error::Empty } else { Error::UnknownFormat }))
 }

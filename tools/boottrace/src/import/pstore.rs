@@ -3,8 +3,7 @@
 //! A record can be of any age, and its date is only as good as the clock. So it is taken to be of a boot only if
 //! the module names that boot in it.
 
-use super::dump;
-use super::kernel_log::timestamp;
+use super::{dump, stamp};
 use crate::trace::record::{Marker, Stage};
 use crate::trace::{self, EventKind, Info, Nanos, Phase, Trace};
 use std::collections::BTreeMap;
@@ -53,6 +52,10 @@ impl Line {
         let stops = ["reboot: Restarting system", "reboot: Power down", "reboot: System halted"];
         stops.iter().any(|words| message.starts_with(words)).then(|| Self::LastWords("kernel stops".to_owned()))
     }
+}
+
+fn timestamp(prefix: &str) -> Option<Nanos> {
+    stamp::of_kernel(&prefix[prefix.find('[')?..]).map(|found| found.0)
 }
 
 /// Splits off the level, the time and the caller: `<3>[    1.234567][    T1] `.

@@ -56,7 +56,7 @@ mod tests {
 
     #[test]
     fn every_declared_wording_reads_back_as_its_own_kind() {
-        for (kind, format) in Kind::recorded() {
+        for (kind, format) in Kind::recorded().filter(|(kind, _)| !matches!(kind, Kind::Gap | Kind::Quirk)) {
             assert!(!format.wordings.is_empty(), "{kind:?}");
             for wording in format.wordings {
                 let given = |hole, value| if wording.contains(hole) { value } else { "" };

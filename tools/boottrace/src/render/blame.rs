@@ -3,6 +3,7 @@
 use super::json::{self, Array};
 use super::text::{duration, errno, signal_name, titled};
 use crate::analysis::blame::Row;
+use crate::timeline::silences::Silence;
 use crate::timeline::span::{Detail, Outcome, Stopping, UnitTrouble};
 use crate::trace::{Kind, milliseconds};
 use serde::Serialize;
@@ -32,6 +33,23 @@ pub(super) fn detail(detail: &Detail) -> String {
         Detail::Queued { length, behind } => format!("first queued for {}, last behind {behind}", duration(*length)),
         Detail::Stopping => "its stop".to_owned(),
         Detail::Troubled(trouble) => unit_trouble(trouble),
+        Detail::Silence(cause, is_certain) => silence(*cause).to_owned() + if *is_certain { "" } else { " (a guess)" },
+    }
+}
+
+fn silence(cause: Silence) -> &'static str {
+    match cause {
+        Silence::RootDevice => "waiting for the root device",
+        Silence::RootDelay => "the pause that rootdelay= asks for",
+        Silence::Unpacking => "unpacking the initramfs",
+        Silence::ConsoleReplay => "printing the log so far on a serial console",
+        Silence::LinkReset => "resetting a disk's link",
+        Silence::FirmwareTimeOut => "waiting for firmware that did not come",
+        Silence::Entropy => "waiting for entropy",
+        Silence::Dhcp => "waiting for DHCP",
+        Silence::DeferredProbes => "waiting for deferred probes",
+        Silence::ClockStart => "the clock starting, and no wait",
+        Silence::Countdown => "the loader's wait for a key",
     }
 }
 

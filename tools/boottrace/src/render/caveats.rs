@@ -6,7 +6,7 @@ use crate::analysis::findings::Finding;
 use crate::analysis::findings::caveats::{self, Caveat};
 use crate::timeline::Timeline;
 use crate::timeline::losses::{Contents, Fate, Loss, Lost};
-use crate::trace::{Kept, MILLISECOND, Nanos, Phase};
+use crate::trace::{Kept, KernelLines, MILLISECOND, Nanos, Phase, Source};
 use serde::Serialize;
 use std::io::{self, Write};
 
@@ -36,6 +36,7 @@ fn contents(contents: &Contents) -> &str {
         Contents::EarlierShutdowns => "events of a soft reboot",
         Contents::Early => "trace events from before boottrace loaded",
         Contents::EarlyProbes => "starts and ends of built-in probes",
+        Contents::Lines => "lines",
         Contents::Other(name) => name,
     }
 }
@@ -60,6 +61,9 @@ fn fate(fate: Fate, held: &Contents) -> String {
 pub(super) fn loss(loss: &Loss) -> String {
     match &loss.what {
         Lost::End => "the trace is cut off, so later events are missing".to_owned(),
+        Lost::Start(time) => {
+            format!("the log lacks its first {}; `dmesg` from a boot with log_buf_len=4M has all", duration(*time))
+        }
         Lost::DamagedLines(count) => format!("{} could not be read", counted(*count, "damaged line")),
         Lost::ConsoleRows => "the console showed only some rows of the shutdown table".to_owned(),
         Lost::AllButConsole(from) => {
@@ -110,6 +114,23 @@ pub(super) fn loss_json(lost: &Loss) -> LossJson {
 pub(super) fn sentence(caveat: &Finding<Caveat>) -> String {
     match &caveat.what {
         Caveat::Lost(lost) => format!("Lost: {}.", loss(lost)),
+        Caveat::Fault(time, line) => format!("At {} the kernel reported: {line}", duration(*time)),
+        Caveat::NoEnd => "No line says that init started: the log is cut off, the boot hung, or the log level hid it.".to_owned(),
+        Caveat::CoarseClock(step) => format!("This log's clock moves in steps of {}.", duration(*step)),
+        Caveat::InCycles => "Its times are counts of cycles, shown as if at 1 GHz. Add the output of `sysctl machdep.tsc_freq` \
+             to the file for true ones."
+            .to_owned(),
+        Caveat::KernelLines(KernelLines::Untimed) => "The kernel's lines have the times at which the journal read them, and are left \
+             out. `dmesg` and `journalctl -o json` have their own."
+            .to_owned(),
+        Caveat::KernelLines(KernelLines::Hidden) => {
+            "The log level hid the lines of initcall_debug. `dmesg` has them, and with ignore_loglevel so has the console.".to_owned()
+        }
+        Caveat::KernelLines(KernelLines::Unread) => "The kernel's log has lost this boot, or needs root.".to_owned(),
+        Caveat::Imported(Source::System) => "boottrace.ko was not loaded. It would add each process, what it waited for and why, \
+             and the drivers' part of a shutdown."
+            .to_owned(),
+        Caveat::Imported(Source::Bootstage | Source::Tslog) => "It shows no processes and no waits.".to_owned(),
         Caveat::Imported(source) => format!(
             "This is {}: it shows no processes and no waits. A copy of /proc/boottrace/events has them.",
             identity::source(*source)

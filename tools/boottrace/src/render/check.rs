@@ -45,6 +45,7 @@ fn unmeasured(why: &Unmeasured) -> String {
         Unmeasured::Loss(loss) => format!("the trace has losses that touch it: {}", caveats::loss(loss)),
         Unmeasured::Unfinished { name } => format!("{name} had not finished when the trace ends"),
         Unmeasured::BootNotEnded => caveats::BOOT_NOT_ENDED.to_owned(),
+        Unmeasured::Unseen => "this log cannot see all of that time".to_owned(),
         Unmeasured::NoMatch => "it matches no span; `boottrace blame --all` lists their names".to_owned(),
     }
 }

@@ -26,6 +26,9 @@ pub(super) fn name(step: &Step) -> Name {
         Subject::Named(name) => name.clone(),
         Subject::BeforeLoad(part) => format!("{}, before boottrace loaded", part.name()).into(),
         Subject::OutsideInitcalls(part) => format!("{}, outside initcalls", part.name()).into(),
+        Subject::Rest(part) => format!("{}, without detail", part.name()).into(),
+        Subject::BetweenJobs(None) => "systemd, between jobs".into(),
+        Subject::BetweenJobs(Some(next)) => format!("systemd, before {next}").into(),
         Subject::Unknown => "unexplained".into(),
     }
 }

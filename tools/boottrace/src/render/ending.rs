@@ -29,7 +29,7 @@ fn event(how: &How) -> String {
         How::Panic { when, message } => format!("a kernel panic {}: {message}", moment(*when)),
         How::EmergencyRestart(when) => format!("an emergency restart {}", moment(*when)),
         How::Reset(when) => format!("a hang or a reset {}", moment(*when)),
-        How::ShutdownBegan(_) => "a shutdown".to_owned(),
+        How::ShutdownBegan(_) | How::LoggedShutdown(_) => "a shutdown".to_owned(),
         How::CaptureStops(when) => format!("the capture stops {}", moment(*when)),
         How::BootUnfinished(length) => {
             format!("it was still booting at its last save, {} in, so it was probably reset", duration(*length))
@@ -48,6 +48,7 @@ pub fn ended_in(how: &How) -> Option<String> {
 pub fn brief(how: &How) -> String {
     match how {
         How::Clean { length, .. } => format!("{}, which took {}", event(how), duration(*length)),
+        How::LoggedShutdown(length) => format!("{}, logged for {}", event(how), duration(*length)),
         How::ShutdownBegan(length) => format!("{}, traced for {}", event(how), duration(*length)),
         _ => event(how),
     }
@@ -98,6 +99,7 @@ pub fn json(ending: &Ending) -> Json<'_> {
         How::EmergencyRestart(_) => "emergency_restart",
         How::Reset(_) => "reset",
         How::EmergencyMode(_) => "emergency_mode",
+        How::LoggedShutdown(_) => "shutdown",
         How::CaptureStops(_) | How::ShutdownBegan(_) | How::BootUnfinished(_) | How::Unrecorded => "unknown",
     };
     Json { how, summary: summary(ending), in_progress: ending.in_progress.iter().map(stuck::json).collect() }

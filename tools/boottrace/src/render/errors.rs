@@ -2,7 +2,7 @@
 
 use super::next_boot::rebuild_command;
 use super::recovery::cause;
-use super::text::{counted, strerror};
+use super::text::{counted, duration, strerror};
 use crate::analysis::{budget, history};
 use crate::trace::text::harmless;
 use crate::{import, system, timeline, trace};
@@ -77,6 +77,8 @@ impl Display for trace::Error {
     }
 }
 
+const CAPTURE: &str = "save it with plain `dmesg` or `journalctl -k -o json`";
+
 impl Error for import::Error {}
 
 impl Display for import::Error {
@@ -95,18 +97,30 @@ impl Display for import::Error {
             Self::Empty => write!(out, "it is empty"),
             Self::UnknownFormat => write!(
                 out,
-                "it is not a trace; give a copy of /proc/boottrace/events, a boottrace log, a console capture with \
-                 the shutdown table, or dmesg from a boot with initcall_debug"
+                "it is not a trace, nor a log of a boot; give a copy of /proc/boottrace/events, the output of `dmesg` or \
+                 `journalctl -b -o json`, or a console capture"
             ),
             Self::KernelLogWithoutTimes => write!(
                 out,
-                "this kernel log lacks the time since boot; save it with plain `dmesg` or \
-                 `journalctl -k -o short-monotonic`"
+                "this kernel log lacks the time since boot; {CAPTURE}, and if that has no times, boot with printk.time=1"
             ),
-            Self::KernelLogWithoutInitcalls => write!(
+            Self::OnlyDeltas => write!(out, "`dmesg -H` drops the time of the first line of each minute; {CAPTURE}"),
+            Self::JournalsOwnTimes => {
+                write!(
+                    out,
+                    "its times are when the journal read each line, and not when the kernel wrote it; {CAPTURE}"
+                )
+            }
+            Self::ClockWasSet => write!(
                 out,
-                "this kernel log has no initcall times and no shutdown table; boot with initcall_debug log_buf_len=4M"
+                "it has only dates, and the clock was set during the boot; save it with `journalctl -b -o json` or plain `dmesg`"
             ),
+            Self::BootIsLost { first } => write!(
+                out,
+                "this kernel log starts at {}, and has no sign of the boot; save it soon after one, or boot with log_buf_len=4M",
+                duration(*first)
+            ),
+            Self::TooShort => write!(out, "this kernel log ends before anything has taken time; save all of `dmesg`"),
             Self::SeveralBoots(count) => {
                 write!(out, "it holds {count} boots; pick one with --nth 1 to --nth {count}, or --nth -1 for the last")
             }

@@ -10,6 +10,11 @@ pub fn source(source: Source) -> &'static str {
         Source::BoottraceLog => "a boottrace log",
         Source::KernelLog => "a kernel log",
         Source::Console => "a console capture",
+        Source::Journal => "a journal",
+        Source::Analyze => "the output of systemd-analyze",
+        Source::Bootstage => "U-Boot's report of its stages",
+        Source::Tslog => "FreeBSD's TSLOG",
+        Source::System => "a machine without the module",
     }
 }
 

@@ -5,6 +5,7 @@ use super::caveats::{self, LossJson};
 use super::critical_path::{self, share, short_line, why_line};
 use super::text::duration;
 use super::{before_kernel, ending, errors, identity, json, screen, stuck, usage};
+use crate::analysis::blame::Row;
 use crate::analysis::critical_path::{State, Step};
 use crate::analysis::findings::caveats::Caveat;
 use crate::analysis::findings::ending::How;
@@ -13,7 +14,7 @@ use crate::analysis::findings::{Evidence, Finding};
 use crate::analysis::history::{self, Failures, LastBoot};
 use crate::analysis::report::{Report, Section};
 use crate::timeline::{Identity, Window};
-use crate::trace::{Nanos, Phase, milliseconds};
+use crate::trace::{Covers, Kind, Nanos, Phase, milliseconds};
 use serde::Serialize;
 use std::io::{self, Write};
 
@@ -77,18 +78,25 @@ fn write_lines(out: &mut dyn Write, report: &Report, last: &Last, failures: &Fai
     }
     writeln!(out, "{}", headline(&report.identity))?;
 
-    let is_orderly = |how: &How| matches!(how, How::Clean { .. } | How::EmergencyMode(_));
+    let is_orderly = |how: &How| matches!(how, How::Clean { .. } | How::LoggedShutdown(_) | How::EmergencyMode(_));
     let crashed = report.ending.as_ref().is_some_and(|ending| !is_orderly(&ending.what.how));
     if let Some(shutdown) = report.shutdown.as_ref().filter(|shutdown| !(crashed && shutdown.slowest.is_empty())) {
         writeln!(out)?;
-        write_section(out, shutdown, if report.soft_reboot { "Soft reboot" } else { "Shutdown" }, room)?;
+        write_section(out, shutdown, Some(if report.soft_reboot { "Soft reboot" } else { "Shutdown" }), room)?;
     }
     if let Some(boot) = &report.boot {
         writeln!(out)?;
         if let Some(time) = report.identity.before_kernel {
-            writeln!(out, "{}", before_kernel::line(time))?;
+            let before = time.split.sum().or(time.split.loader()).filter(|_| report.identity.source.is_some());
+            let total = before.map(|before| format!("; {} with the boot", duration(before + boot.window.length())));
+            writeln!(out, "{}{}", before_kernel::line(time), total.unwrap_or_default())?;
         }
-        write_section(out, boot, "Boot", room)?;
+        let heading = match report.identity.covers {
+            Some(Covers::Loader) => Some("Boot loader"),
+            Some(Covers::Nothing) => None,
+            _ => Some("Boot"),
+        };
+        write_section(out, boot, heading, room)?;
         // Otherwise the report has led with these.
         for found in boot.outstanding.iter().filter(|_| report.shutdown.is_some()).take(3) {
             stuck::write(out, "Given up after ", found, 0)?;
@@ -158,7 +166,7 @@ fn headline(identity: &Identity) -> String {
     }
 }
 
-fn write_section(out: &mut dyn Write, section: &Section, heading: &str, room: Room) -> io::Result<()> {
+fn write_section(out: &mut dyn Write, section: &Section, heading: Option<&str>, room: Room) -> io::Result<()> {
     let (length, is_traced) = (section.window.length(), section.window.traced_from.is_some());
     let parts = match &section.parts[..] {
         [] => String::new(),
@@ -173,8 +181,11 @@ fn write_section(out: &mut dyn Write, section: &Section, heading: &str, room: Ro
         Window { complete: false, .. } => " so far",
         _ => "",
     };
-    writeln!(out, "{heading}: {}{extent}{parts}", duration(length))?;
-    if is_traced {
+    match heading {
+        Some(heading) => writeln!(out, "{heading}: {}{extent}{parts}", duration(length))?,
+        None => writeln!(out, "Boot: its length is not in this log")?,
+    }
+    if section.has_path {
         writeln!(out, "  The longest steps of the critical path:")?;
         let is_shown = |&(place, step): &(usize, &Step)| {
             place < room.steps || step.length >= length / ALWAYS_SHOWN_SHARE || step.state == State::Unexplained
@@ -193,7 +204,12 @@ fn write_section(out: &mut dyn Write, section: &Section, heading: &str, room: Ro
         (true, Phase::Shutdown) => 3,
         (true, _) => 0,
     };
-    write_rows(out, "The slowest things", section.slowest.iter().take(slowest).map(worded))?;
+    let (units, others): (Vec<_>, Vec<_>) = section.slowest.iter().partition(|row| row.kind == Kind::Unit);
+    let is_a_problem =
+        |row: &Row| section.problems.iter().take(ROWS_SHOWN).any(|problem| problem.what.row.span == row.span);
+    let units: Vec<_> = units.into_iter().filter(|row| !is_a_problem(row)).collect();
+    write_rows(out, "The slowest units", units.into_iter().map(worded))?;
+    write_rows(out, "The slowest things", others.into_iter().take(slowest).map(worded))?;
     write_rows(out, "Problems", section.problems.iter().map(problem))
 }
 

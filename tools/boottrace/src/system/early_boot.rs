@@ -2,13 +2,13 @@
 
 use super::command_line::CommandLine;
 use super::files::{self, RUNTIME, make_private};
-use super::{knobs, private_names::private_from};
+use super::{knobs, redact::public};
 use crate::import::{Importer, Kmsg, TraceEvents, read_text};
 use crate::trace::record::Span;
 use crate::trace::{EventKind, Info, Kind, Record, Trace};
 use rustix::mount::{FsMountFlags, FsOpenFlags, MountAttrFlags, fsconfig_create, fsmount, fsopen};
 use std::fs::{self, File};
-use std::io::{self, BufRead, BufReader, Write};
+use std::io::{self, Write};
 use std::os::fd::{AsRawFd, OwnedFd};
 use std::path::{Path, PathBuf};
 
@@ -84,17 +84,8 @@ fn is_asked(command_line: CommandLine<'_>) -> bool {
     has_instance(command_line) || command_line.values("kprobe_event").any(|value| value.contains(":boottrace/"))
 }
 
-fn public(name: &str) -> String {
-    private_from(name.as_bytes())
-        .and_then(|cut| name.get(..cut))
-        .map_or_else(|| name.to_owned(), |kept| format!("{kept}#"))
-}
-
 fn kernel_log(command_line: CommandLine<'_>) -> Option<Trace> {
-    let log = command_line.logs_initcalls().then(knobs::open_kernel_log)?.ok()?;
-    // The end of the log is an error.
-    let text: String = BufReader::new(log).lines().map_while(io::Result::ok).map(|line| line + "\n").collect();
-    Kmsg.boots(&text).ok()?.pop()
+    Kmsg.boots(&command_line.logs_initcalls().then(knobs::read_kernel_log)?.ok()?).ok()?.pop()
 }
 
 /// The first call keeps a copy, and frees the buffers.

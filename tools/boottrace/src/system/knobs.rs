@@ -8,8 +8,13 @@ use std::io::{self, BufRead, BufReader, ErrorKind, Seek, SeekFrom, Write};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
-pub fn open_kernel_log() -> io::Result<File> {
+fn open_kernel_log() -> io::Result<File> {
     OpenOptions::new().read(true).custom_flags(OFlags::NONBLOCK.bits() as i32).open("/dev/kmsg")
+}
+
+pub(super) fn read_kernel_log() -> io::Result<String> {
+    // The end of the log is an error.
+    Ok(BufReader::new(open_kernel_log()?).lines().map_while(Result::ok).map(|line| line + "\n").collect())
 }
 
 fn is_lockdown(error: &io::Error) -> bool {

@@ -25,7 +25,7 @@ pub fn identity() -> Result<Trace> {
     Ok(trace)
 }
 
-fn describe(trace: &mut Trace) -> Result<()> {
+pub(super) fn describe(trace: &mut Trace) -> Result<()> {
     let uptime: f64 =
         fs::read_to_string("/proc/uptime")?.split(' ').next().unwrap_or_default().parse().map_err(io::Error::other)?;
     let now = SystemTime::now().duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();

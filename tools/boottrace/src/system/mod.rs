@@ -22,5 +22,6 @@ pub mod redact;
 pub mod redact_units;
 pub mod systemd;
 pub mod tracers;
+pub mod without_module;
 
 pub use error::{Error, Failure};

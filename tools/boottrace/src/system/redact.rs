@@ -132,6 +132,13 @@ fn looks_remote(name: &str, text: &str) -> bool {
     has_query || has_login || has_address || ["//", ":/", "\\\\", "::", "("].iter().any(|mark| text.contains(mark))
 }
 
+/// A name, cut where an address or a private path begins.
+pub(super) fn public(name: &str) -> String {
+    private_from(name.as_bytes())
+        .and_then(|cut| name.get(..cut))
+        .map_or_else(|| name.to_owned(), |kept| format!("{kept}#"))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

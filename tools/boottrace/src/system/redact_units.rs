@@ -30,7 +30,7 @@ fn unit_with_key<'a>(name: &'a str, key: &u128) -> Cow<'a, str> {
 }
 
 /// One of systemd's facts, with each unit as a trace may name it.
-pub fn fact(mut record: Record<'static>) -> Record<'static> {
+pub fn fact(mut record: Record<'_>) -> Record<'_> {
     if let Record::Order(Order { after, before, .. }) = &mut record {
         for list in [after, before] {
             let mut units: Vec<_> = list.split(' ').map(unit).collect();

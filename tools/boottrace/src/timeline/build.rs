@@ -116,7 +116,8 @@ impl Timeline {
             .filter(|_| !trace.cut)
             .and_then(|tid| self.threads.find(tid, self.now));
 
-        if trace.events().any(|event| event.phase == Phase::Boot && !event.kind.is_from_systemd()) {
+        let is_of_boot = |event: Event<'_>| event.phase == Phase::Boot && !event.kind.is_from_systemd();
+        if self.identity.covers.is_some() || trace.events().any(is_of_boot) {
             let ended = boot_end.or(shutdown_start);
             let timeout = self.losses.iter().find_map(|loss| match loss.what {
                 Lost::TimedOut { time, .. } => Some(time),
@@ -155,8 +156,8 @@ impl Timeline {
             let last_stage = last_stage.filter(|&stage| is_last(stage)).or(running_again);
             self.shutdown = Some(Window {
                 start: earliest.map_or(began, |event| event.time.min(began)),
-                end: last_stage.map_or(self.now, |stage| stage.time),
-                complete: last_stage.is_some(),
+                end: last_stage.map(|stage| stage.time).or(reached(Info::ShutdownEnd)).unwrap_or(self.now).max(began),
+                complete: last_stage.is_some() || reached(Info::ShutdownEnd).is_some(),
                 timed_out: false,
                 last_thread: last_stage.map_or(reader, |stage| self.threads.find(stage.tid, stage.time)),
                 arming_from: changer(began).filter(|&writer| self.threads[writer].tid == 1).map(|_| began),

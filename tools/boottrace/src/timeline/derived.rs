@@ -4,7 +4,7 @@ use super::model::Timeline;
 use super::span::{Detail, EPROBE_DEFER, End, Outcome, Part, Span, SpanId};
 use super::threads::{KERNEL_INIT, Name, ThreadId};
 use crate::trace::text::base_name;
-use crate::trace::{EventKind, Kind, MILLISECOND, Nanos, Phase, Record, SECOND, Trace};
+use crate::trace::{Covers, EventKind, Kind, MILLISECOND, Nanos, Phase, Record, SECOND, Trace};
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
 
@@ -14,7 +14,7 @@ const ROOT_SWITCHERS: [&str; 8] =
 
 impl Timeline {
     pub(super) fn add_phases(&mut self, trace: &Trace) {
-        if let Some(boot) = self.boot {
+        if let Some(boot) = self.boot.filter(|_| self.identity.covers != Some(Covers::Nothing)) {
             let execs: Vec<_> = trace
                 .of_kind(EventKind::InitExec)
                 .filter(|event| event.time <= boot.end)

@@ -1,6 +1,6 @@
 //! Which boot a trace is of.
 
-use crate::trace::{BeforeKernel, Info, Nanos, Source, Trace, Unrecovered};
+use crate::trace::{BeforeKernel, Covers, Info, KernelLines, Nanos, Source, Trace, Unrecovered};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 #[derive(Clone, Default)]
@@ -16,6 +16,10 @@ pub struct Identity {
     pub before_kernel: Option<BeforeKernel>,
     /// The time after which there is only what pstore kept of the console.
     pub console_from: Option<Nanos>,
+    pub covers: Option<Covers>,
+    pub clock_step: Nanos,
+    pub is_in_cycles: bool,
+    pub kernel_lines: Option<KernelLines>,
     pub unrecovered: Option<Unrecovered>,
     pub is_saved_before_unmounts: bool,
 }
@@ -33,6 +37,10 @@ impl Identity {
             recovered: trace.info(Info::Recovered).is_some(),
             before_kernel: BeforeKernel::of(trace),
             console_from: trace.info(Info::ConsoleFrom).map(|_| trace.info_number(Info::ConsoleFrom)),
+            covers: trace.info(Info::Covers).and_then(|label| Covers::named(&label)),
+            clock_step: trace.info_number(Info::ClockStep),
+            is_in_cycles: trace.info(Info::InCycles).is_some(),
+            kernel_lines: trace.info(Info::KernelLines).and_then(|label| KernelLines::named(&label)),
             unrecovered: trace.info(Info::Unrecovered).and_then(|label| Unrecovered::named(&label)),
             is_saved_before_unmounts: trace.info(Info::BeforeUnmounts).is_some(),
         }

@@ -13,6 +13,8 @@ pub struct Loss {
 pub enum Lost {
     /// The trace is cut off.
     End,
+    /// A log lacks its lines up to then.
+    Start(Nanos),
     DamagedLines(usize),
     /// The console showed only some of the shutdown table.
     ConsoleRows,
@@ -78,6 +80,8 @@ pub enum Contents {
     /// The kernel's own trace events, from before the module loaded.
     Early,
     EarlyProbes,
+    /// Of a log.
+    Lines,
     /// With the end of the table's name.
     Other(String),
 }
@@ -131,6 +135,7 @@ impl Contents {
             Self::Sleeps => is(&[Kind::Sleep]),
             Self::Early => is(&[Kind::Initcall]),
             Self::EarlyProbes => is(&[Kind::Probe]),
+            Self::Lines => kind != Some(Kind::Phase),
             Self::Topics => is(&[Kind::Span]),
             Self::Waits | Self::Symbols | Self::Sleepers | Self::Load | Self::Stalls | Self::EarlierShutdowns => false,
             Self::Other(_) => true,
@@ -147,6 +152,7 @@ impl Loss {
     fn contents(&self) -> Option<&Contents> {
         match &self.what {
             Lost::Records { contents, .. } | Lost::Source { contents, .. } => Some(contents),
+            Lost::Start(_) => Some(&Contents::Lines),
             Lost::MissedWaits(_) => Some(&Contents::Waits),
             Lost::MissedCalls { .. } => Some(&Contents::Calls),
             _ => None,
@@ -189,6 +195,9 @@ pub(super) fn list(trace: &Trace) -> Vec<Loss> {
     let mut add = |what, phase| losses.push(Loss { what, phase });
     if trace.cut {
         add(Lost::End, None);
+    }
+    if trace.info(Info::LogFrom).is_some() {
+        add(Lost::Start(trace.info_number(Info::LogFrom)), Some(Phase::Boot));
     }
     if trace.unreadable_lines > 0 {
         add(Lost::DamagedLines(trace.unreadable_lines), None);

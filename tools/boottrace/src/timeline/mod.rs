@@ -17,6 +17,7 @@ pub mod poll_targets;
 pub mod polls;
 mod recorded;
 mod redacted_units;
+pub mod silences;
 pub mod sleepers;
 pub mod span;
 pub mod threads;

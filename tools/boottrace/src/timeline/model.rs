@@ -122,6 +122,8 @@ pub struct Timeline {
     pub unplaced: Vec<Span>,
     pub markers: Vec<Marker>,
     pub stalls: Vec<Stall>,
+    /// The lines of a log that tell of an oops or a hang.
+    pub faults: Vec<(Nanos, Name)>,
     pub stops: Vec<Stop>,
     pub jobs: Jobs,
     pub deferred: DeferredWork,

@@ -1,7 +1,7 @@
 //! Which span is within which.
 
 use super::model::Timeline;
-use super::span::SpanId;
+use super::span::{Span, SpanId};
 use crate::trace::Kind;
 use std::cmp::Reverse;
 
@@ -41,7 +41,9 @@ impl Timeline {
                     }
                     kind => {
                         let stack = &mut open[usize::from(kind.is_operation())];
-                        while stack.last().is_some_and(|&outer| self.spans[outer].end < span.end) {
+                        // On a coarse clock, many that follow each other start and end at one time.
+                        let is_outside = |outer: &Span| outer.end < span.end || outer.end <= span.start;
+                        while stack.last().is_some_and(|&outer| is_outside(&self.spans[outer])) {
                             stack.pop();
                         }
                         let outer = stack.last().copied();

@@ -1,6 +1,7 @@
 //! The spans that the trace holds as records, or as pairs of them.
 
 use super::model::{Marker, Stall, StallHolder, Stop, Timeline, TopicWait};
+use super::silences;
 use super::sleepers::On;
 use super::span::{Detail, EPROBE_DEFER, End, Span, Stopping};
 use super::threads::{Program, ThreadId, unit_of};
@@ -66,6 +67,7 @@ impl Timeline {
                         probe.detail = Some(Detail::Reason(deferral.reason.into()).into());
                     }
                 }
+                Record::Fault(fault) => self.faults.push((time, fault.text.into())),
                 Record::Stall(stall) => self.add_stall(event, stall),
                 Record::Summary(record::Summary { of: Some(kind), name, text, ns, unfinished }) => {
                     let span = self
@@ -212,6 +214,9 @@ impl Timeline {
         if matches!(kind, Kind::Stop | Kind::Process) {
             span.unit = unit_of(&record.text).map(|unit| self.threads.name(unit));
             self.name_process(&mut span);
+        } else if kind == Kind::Gap {
+            let known = silences::recognise(event.time, &record.name, &record.text);
+            span.detail = known.map(|(cause, is_certain)| Detail::Silence(cause, is_certain).into());
         } else {
             span.owner = (!record.name.is_empty()).then(|| self.threads.name(&record.name));
             span.result = record.result.min(0);

@@ -1,5 +1,6 @@
 //! A span: anything with a name, a start and an end.
 
+use super::silences::Silence;
 use super::threads::{Name, ThreadId};
 use crate::trace::{Kind, Nanos, Phase};
 use std::rc::Rc;
@@ -59,6 +60,8 @@ pub enum Detail {
     /// Of a unit: it was stopped, in a boot.
     Stopping,
     Troubled(UnitTrouble),
+    /// A gap's cause, and whether that is certain.
+    Silence(Silence, bool),
 }
 
 /// How one of systemd's jobs went.

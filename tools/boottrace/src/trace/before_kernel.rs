@@ -25,6 +25,8 @@ pub enum TimedBy {
     EfiLoader,
     Bootstage,
     Counter,
+    /// A capture's own clock, or systemd's account in a log.
+    Log,
     /// One that is newer than this command.
     Other,
 }
@@ -36,6 +38,7 @@ impl TimedBy {
             Self::EfiLoader => "efi_loader",
             Self::Bootstage => "bootstage",
             Self::Counter => "counter",
+            Self::Log => "log",
             Self::Other => "other",
         }
     }
@@ -68,7 +71,7 @@ impl BeforeKernel {
             (_, loader, None) => Split::OnlyLoader(loader?),
         };
         let label = trace.info(Info::BeforeKernelBy).unwrap_or_default();
-        let known = [TimedBy::Fpdt, TimedBy::EfiLoader, TimedBy::Bootstage, TimedBy::Counter];
+        let known = [TimedBy::Fpdt, TimedBy::EfiLoader, TimedBy::Bootstage, TimedBy::Counter, TimedBy::Log];
         Some(Self { split, timed_by: known.into_iter().find(|by| by.label() == label).unwrap_or(TimedBy::Other) })
     }
 

@@ -2,7 +2,7 @@
 
 use super::event::{Body, Event, word};
 use super::fields::{Fields, leading_number, number};
-use super::header::{Table, Thinning};
+use super::header::{Info, Source, Table, Thinning};
 use super::phase::Phase;
 use super::record::{EventKind, Wait};
 use super::recovery::NothingRecovered;
@@ -63,6 +63,7 @@ impl Reader {
     }
 
     pub fn finish(mut self) -> Trace {
+        self.0.source = self.0.info(Info::Source).and_then(|label| Source::named(&label));
         self.0.sort();
         self.0
     }
@@ -124,6 +125,9 @@ impl Trace {
         writeln!(out, "{SIGNATURE}{VERSION}")?;
         for (key, value) in &self.info {
             writeln!(out, "info {key}=\"{value}\"")?;
+        }
+        if let Some(source) = self.source.filter(|_| self.info(Info::Source).is_none()) {
+            writeln!(out, "info {}=\"{}\"", Info::Source.key(), source.label())?;
         }
         for (name, Table { used, size, dropped, overwritten, thinning }) in &self.tables {
             write!(out, "table name={name} used={used} size={size} dropped={dropped} overwritten={overwritten}")?;

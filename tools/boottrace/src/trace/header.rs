@@ -38,6 +38,20 @@ pub enum Info {
     Partial,
     /// The journal was read after this boot had ended, so it has no more to add.
     JournalRead,
+    /// What it was made from, if not from the module's events.
+    Source,
+    /// How much of the boot such a source can see.
+    Covers,
+    /// Where such a source's shutdown ends, in the ordinary way.
+    ShutdownEnd,
+    /// A log's first line is from then, and is not the kernel's first.
+    LogFrom,
+    /// The resolution of a coarse clock.
+    ClockStep,
+    /// Its nanoseconds are cycles of a CPU whose speed is not known.
+    InCycles,
+    /// Why the kernel's part says less than it might.
+    KernelLines,
     /// The time in the firmware and the loader together.
     BeforeKernel,
     Firmware,
@@ -72,6 +86,13 @@ impl Info {
             Self::ConsoleFrom => "console_from",
             Self::BeforeUnmounts => "before_unmounts",
             Self::Partial => "partial",
+            Self::Source => "source",
+            Self::Covers => "covers",
+            Self::ShutdownEnd => "shutdown_end",
+            Self::LogFrom => "log_from",
+            Self::ClockStep => "clock_step",
+            Self::InCycles => "in_cycles",
+            Self::KernelLines => "kernel_lines",
             Self::JournalRead => "journal_read",
             Self::BeforeKernel => "before_kernel_ns",
             Self::Firmware => "firmware_ns",
@@ -108,10 +129,60 @@ impl Thinning {
     }
 }
 
-/// What a trace was imported from.
-#[derive(Clone, Copy, PartialEq, Debug)]
-pub enum Source {
-    BoottraceLog,
-    KernelLog,
-    Console,
+macro_rules! labelled {
+    ($(#[$doc:meta])* $name:ident { $($(#[$own:meta])* $variant:ident = $label:literal,)* }) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, PartialEq, Debug)]
+        pub enum $name {
+            $($(#[$own])* $variant,)*
+        }
+
+        impl $name {
+            pub fn label(self) -> &'static str {
+                [$($label,)*][self as usize]
+            }
+
+            pub fn named(label: &str) -> Option<Self> {
+                [$(Self::$variant,)*].into_iter().find(|known| known.label() == label)
+            }
+        }
+    };
+}
+
+labelled! {
+    /// What a trace was imported from.
+    Source {
+        BoottraceLog = "boottrace_log",
+        KernelLog = "kernel_log",
+        Console = "console",
+        Journal = "journal",
+        Analyze = "systemd_analyze",
+        Bootstage = "bootstage",
+        Tslog = "tslog",
+        /// The kernel's log, systemd and the journal of a machine without the module.
+        System = "system",
+    }
+}
+
+labelled! {
+    /// How much of a boot's length a log can see.
+    Covers {
+        Boot = "boot",
+        Kernel = "kernel",
+        Userspace = "userspace",
+        Loader = "loader",
+        Nothing = "nothing",
+    }
+}
+
+labelled! {
+    /// Why a log says less of the kernel than it might.
+    KernelLines {
+        /// The journal's short forms lack the kernel's own times.
+        Untimed = "untimed",
+        /// `initcall_debug` was on, and the log level kept its lines from this log.
+        Hidden = "hidden",
+        /// The kernel's log could not be read.
+        Unread = "unread",
+    }
 }

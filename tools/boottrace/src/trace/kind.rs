@@ -61,6 +61,10 @@ kinds! {
     /// A fixed sleep in the kernel
     Sleep = "sleep", Operation, Kernel,
         record(Kept::Boot, "", "caller").printed(&["{text}"]);
+    /// A fix-up of a PCI device, which the kernel logs if it is slow
+    Quirk = "quirk", Operation, Probes, record(Kept::Boot, "device", "function");
+    /// A silence between two lines of a log
+    Gap = "gap", Operation, Kernel, record(Kept::Boot, "before", "after").named(Naming::Between);
     /// A process, from its first signal to its exit
     Stop = "stop", Extent, Processes,
         record(Kept::Stops, "comm", "cgroup").with(&["signal", "sender", "ignored", "killed"]).named(Naming::Name)
@@ -133,6 +137,8 @@ pub enum Naming {
     /// The same, or this if the record has no name.
     BothOr(&'static str),
     Name,
+    /// `name … text`.
+    Between,
 }
 
 /// How the module writes a kind of span.
@@ -243,6 +249,7 @@ impl Kind {
     pub fn span_name(self, name: &str, text: &str) -> String {
         match (self.format().naming, name, text) {
             (Naming::BothOr(otherwise), "", _) => otherwise.to_owned(),
+            (Naming::Between, ..) => format!("{name} … {text}"),
             (Naming::Name, only, _) | (_, only, "") | (_, "", only) => only.to_owned(),
             _ => format!("{text} ({name})"),
         }

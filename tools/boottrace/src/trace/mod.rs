@@ -19,7 +19,7 @@ mod wait;
 pub use before_kernel::{BeforeKernel, Split, TimedBy};
 pub use event::Event;
 pub use format::{Error, Reader, SIGNATURE};
-pub use header::{Info, Source, Table, Thinning};
+pub use header::{Covers, Info, KernelLines, Source, Table, Thinning};
 pub use kind::{Format, Group, Kept, Kind, Naming};
 pub use phase::Phase;
 pub use record::{EventKind, Record};

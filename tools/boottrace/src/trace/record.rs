@@ -180,6 +180,8 @@ bodies! {
     UnitsLoaded { initrd: bool }
     /// Both are lists of units, with spaces between.
     Order<'a> { unit: Text<'a>, after: Text<'a>, before: Text<'a> }
+    /// A line of the kernel's log that tells of an oops or a hang.
+    Fault<'a> { text: Text<'a> }
     Named<'a> { name: Text<'a> }
     Topic<'a> { topic: Text<'a> }
     /// A span whose length is known and whose start is not, as the console lists the slowest.
@@ -292,6 +294,7 @@ records! {
     Unwait = "unwait", Topic<'a>;
     Hold = "hold", Topic<'a>;
     Release = "release", Topic<'a>;
+    Fault = "fault", Fault<'a>;
     Summary = "summary", Summary<'a>;
     JobStart = "job_start", JobStart<'a>;
     JobEnd = "job_end", JobEnd<'a>;

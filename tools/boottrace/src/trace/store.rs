@@ -74,6 +74,10 @@ impl Trace {
         Self { text: other.text, waits: other.waits, lines: other.lines, ..self }
     }
 
+    pub fn replace_events(&mut self, other: Self) {
+        *self = std::mem::take(self).with_events_of(other);
+    }
+
     /// The bytes that its events take.
     pub(super) fn size(&self) -> usize {
         self.text.len() + size_of_val(&*self.waits) + size_of_val(&*self.lines)

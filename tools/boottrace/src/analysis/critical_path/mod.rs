@@ -3,6 +3,7 @@
 mod explain;
 mod init;
 mod job;
+mod job_chain;
 mod kills;
 mod segment;
 mod siblings;
@@ -23,12 +24,12 @@ pub use units::{Owner, UnitRow};
 
 use super::holders;
 use crate::timeline::jobs::{Action, JobId};
-use crate::timeline::span::{End, Span, SpanId};
+use crate::timeline::span::{End, Part, Span, SpanId};
 use crate::timeline::threads::ThreadId;
 use crate::timeline::{Error, Timeline, Window};
 use crate::trace::{Kind, Nanos, Phase, SECOND};
 use rustc_hash::FxHashMap;
-use segment::Segment;
+use segment::{Activity, Segment};
 use std::cmp::Reverse;
 use step::{describe, operation_at};
 use steps::Backwards;
@@ -114,8 +115,14 @@ impl CriticalPath {
     fn within(timeline: &Timeline, phase: Phase, window: Window, job: Option<JobId>) -> Self {
         let init = timeline.threads.find(1, window.start);
         // Until the module loads, the boot is whatever PID 1 does.
+        let by_jobs = is_by_jobs(timeline, phase);
         let walked_from = match (phase, window.traced_from) {
             (Phase::Shutdown, _) => window.start,
+            _ if by_jobs => {
+                let parts =
+                    timeline.spans_in(phase).filter(|(_, span)| span.is_job || span.part == Some(Part::Userspace));
+                parts.map(|(_, span)| span.start).min().unwrap_or(window.start).clamp(window.start, window.end)
+            }
             (_, traced_from) => traced_from.unwrap_or(window.end).clamp(window.start, window.end),
         };
         let before_load = timeline.loaded.unwrap_or(walked_from).clamp(window.start, walked_from);
@@ -126,20 +133,33 @@ impl CriticalPath {
             .filter(|(_, span)| span.part.is_some_and(|part| !part.is_whole()))
             .map(|(id, _)| id)
             .collect();
+        let has_initcalls = timeline.loaded.is_none() && timeline.spans.iter().any(|span| span.kind == Kind::Initcall);
         let arming = window.arming_from.zip(window.traced_from).map_or(0..0, |(start, end)| start..end);
-        let (mut steps, mut parts) = (Backwards::default(), Vec::new());
+        let (mut steps, mut parts, mut next_unit) = (Backwards::default(), Vec::new(), None);
         let mut add = |segment: Segment<'_>| {
-            let early_phases = (phase == Phase::Boot && segment.end <= before_load).then_some(&phases[..]);
+            let early_phases =
+                (phase == Phase::Boot && segment.end <= before_load).then_some((&phases[..], has_initcalls));
+            if let Activity::Job(job, _) = segment.activity {
+                next_unit = Some(timeline.jobs.unit_of(job).name.clone());
+            }
             split(timeline, segment, early_phases, &mut parts);
             for step in parts.drain(..).rev() {
                 let is_arming = step.subject == Subject::Unknown
                     && arming.start <= step.start
                     && step.start + step.length <= arming.end;
-                steps.push(if is_arming { step.into_arming() } else { step });
+                let is_long = step.length >= window.length() / 20;
+                steps.push(match () {
+                    () if is_arming => step.into_arming(),
+                    () if by_jobs && step.subject == Subject::Unknown => {
+                        step.into_between_jobs(next_unit.clone().filter(|_| is_long))
+                    }
+                    () => step,
+                });
             }
         };
         let mut chain = Vec::new();
         match Self::last(timeline, phase, window, job) {
+            _ if by_jobs => chain = job_chain::walk(timeline, phase, walked_from..window.end, job, &mut add),
             Some(last) => {
                 let times = (walked_from, window.traced_from.unwrap_or(Nanos::MAX), window.end);
                 chain = walk::walk(timeline, phase, times, last, &mut add);
@@ -235,17 +255,23 @@ impl CriticalPath {
     }
 }
 
+/// Whether all that a path can go by is systemd's jobs.
+pub fn is_by_jobs(timeline: &Timeline, phase: Phase) -> bool {
+    timeline.identity.source.is_some() && timeline.jobs.has_any_in(phase)
+}
+
 /// Makes steps of a segment, split wherever its thread enters or leaves a span.
-fn split(timeline: &Timeline, segment: Segment<'_>, early_phases: Option<&[SpanId]>, steps: &mut Vec<Step>) {
+fn split(timeline: &Timeline, segment: Segment<'_>, early: Option<(&[SpanId], bool)>, steps: &mut Vec<Step>) {
     let mut start = segment.start;
     while start < segment.end {
         let (operation, change) =
             segment.thread.map_or((None, Nanos::MAX), |thread| operation_at(timeline, thread, start));
-        let phase = early_phases.and_then(|phases| phases.iter().copied().find(|&id| timeline.spans[id].end > start));
+        let phase = early.and_then(|(phases, _)| phases.iter().copied().find(|&id| timeline.spans[id].end > start));
         let end = segment.end.min(change).min(phase.map_or(Nanos::MAX, |id| timeline.spans[id].end));
         let mut step = describe(timeline, Segment { start, end, ..segment }, operation);
-        if early_phases.is_some() && operation.is_none() && (phase.is_some() || timeline.loaded.is_some()) {
-            step = step.into_early(timeline, phase);
+        let is_bare = operation.is_none() && (phase.is_some() || timeline.loaded.is_some());
+        if let Some((_, has_initcalls)) = early.filter(|_| is_bare) {
+            step = step.into_early(timeline, phase, has_initcalls);
         }
         steps.push(step);
         start = end;

@@ -19,6 +19,10 @@ pub enum Subject {
     BeforeLoad(Part),
     /// What a kernel log does not account for.
     OutsideInitcalls(Part),
+    /// The same, in one that has no initcalls.
+    Rest(Part),
+    /// With the next job's unit, if it is long.
+    BetweenJobs(Option<Name>),
     Unknown,
 }
 
@@ -178,13 +182,25 @@ impl Step {
     }
 
     /// The same time, known only as a stretch of `phase` that came before the trace's own records.
-    pub(super) fn into_early(self, timeline: &Timeline, phase: Option<SpanId>) -> Self {
+    pub(super) fn into_early(self, timeline: &Timeline, phase: Option<SpanId>, has_initcalls: bool) -> Self {
         let part = phase.and_then(|id| timeline.spans[id].part).unwrap_or(Part::Boot);
-        let subject =
-            if timeline.loaded.is_some() { Subject::BeforeLoad(part) } else { Subject::OutsideInitcalls(part) };
+        let subject = match timeline.loaded {
+            Some(_) => Subject::BeforeLoad(part),
+            None if has_initcalls && part == Part::Kernel => Subject::OutsideInitcalls(part),
+            None => Subject::Rest(part),
+        };
         let state = State::Untraced { unfinished: false };
         let place = Place { span: Id::new(phase), thread: Id::NONE, ..self.place };
         Self { subject, kind: Kind::Phase, state, is_own: false, place, ..self }
+    }
+
+    pub(super) fn into_between_jobs(self, next: Option<Name>) -> Self {
+        Self {
+            subject: Subject::BetweenJobs(next),
+            kind: Kind::Phase,
+            state: State::Untraced { unfinished: false },
+            ..self
+        }
     }
 
     /// The same time, as the module's own.

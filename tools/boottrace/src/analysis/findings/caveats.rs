@@ -4,7 +4,8 @@ use super::finding::{Certainty, Finding};
 use crate::system::command_line::CommandLine;
 use crate::timeline::Timeline;
 use crate::timeline::losses::Loss;
-use crate::trace::{Kind, Nanos, Phase, Source};
+use crate::timeline::threads::Name;
+use crate::trace::{Covers, KernelLines, Kind, Nanos, Phase, Source};
 
 #[derive(PartialEq, Debug)]
 pub enum Caveat {
@@ -18,6 +19,13 @@ pub enum Caveat {
     },
     /// These have systemd's units and not its jobs, so their paths cross systemd by wake-ups.
     NoJobs(Vec<Phase>),
+    /// A log's line that tells of an oops or a hang.
+    Fault(Nanos, Name),
+    /// No line of a log says that init started.
+    NoEnd,
+    CoarseClock(Nanos),
+    InCycles,
+    KernelLines(KernelLines),
 }
 
 fn recorded(caveat: Caveat) -> Finding<Caveat> {
@@ -27,7 +35,18 @@ fn recorded(caveat: Caveat) -> Finding<Caveat> {
 /// The losses that may be in `phase`, or in any for `None`, and then what the trace's source cannot show.
 pub fn find(timeline: &Timeline, phase: Option<Phase>) -> Vec<Finding<Caveat>> {
     let losses = timeline.losses.iter().filter(|loss| phase.is_none_or(|phase| loss.is_in(phase)));
-    losses.cloned().map(Caveat::Lost).chain(timeline.identity.source.map(Caveat::Imported)).map(recorded).collect()
+    let identity = &timeline.identity;
+    let faults = timeline.faults.iter().map(|(time, line)| Caveat::Fault(*time, line.clone()));
+    let has_no_end = identity.covers == Some(Covers::Kernel) && timeline.is_under_way(Phase::Boot);
+    let of_log = [
+        (has_no_end && timeline.faults.is_empty() && !timeline.markers.iter().any(|marker| marker.is_stage))
+            .then_some(Caveat::NoEnd),
+        (identity.clock_step > 0).then_some(Caveat::CoarseClock(identity.clock_step)),
+        identity.is_in_cycles.then_some(Caveat::InCycles),
+        identity.kernel_lines.filter(|_| phase != Some(Phase::Shutdown)).map(Caveat::KernelLines),
+        identity.source.map(Caveat::Imported),
+    ];
+    faults.chain(losses.cloned().map(Caveat::Lost)).chain(of_log.into_iter().flatten()).map(recorded).collect()
 }
 
 pub fn early_boot(timeline: &Timeline) -> Option<Finding<Caveat>> {

@@ -21,6 +21,8 @@ pub enum How {
     Reset(When),
     /// An imported trace stops before the machine did.
     CaptureStops(When),
+    /// A log has a shutdown of this length, up to where such a log always ends.
+    LoggedShutdown(Nanos),
     /// The trace was saved this long into a shutdown, and nothing kept the rest.
     ShutdownBegan(Nanos),
     /// The trace was saved this long into a boot that had not finished, and never again.
@@ -66,6 +68,9 @@ pub fn find(timeline: &Timeline) -> Finding<Ending> {
         Some(Stage::EmergencyRestart) => (How::EmergencyRestart(when), Certainty::Recorded),
         Some(Stage::Panic(message)) => (How::Panic { when, message: message.to_owned() }, Certainty::Recorded),
         _ if timeline.identity.recovered => (How::Reset(when), Certainty::Inferred),
+        _ if timeline.final_shutdown().is_some_and(|shutdown| shutdown.complete) => {
+            (How::LoggedShutdown(length.unwrap_or(0)), Certainty::Recorded)
+        }
         _ if timeline.identity.source.is_some() => (How::CaptureStops(when), Certainty::Unknown),
         _ if matches!(when, When::IntoBoot(_)) => (How::BootUnfinished(timeline.now), Certainty::Unknown),
         _ => (length.map_or(How::Unrecorded, How::ShutdownBegan), Certainty::Unknown),
@@ -79,7 +84,7 @@ pub fn find(timeline: &Timeline) -> Finding<Ending> {
         _ => (how, certainty),
     };
     let in_progress = match how {
-        How::Clean { .. } | How::EmergencyMode(_) | How::Unrecorded => Vec::new(),
+        How::Clean { .. } | How::LoggedShutdown(_) | How::EmergencyMode(_) | How::Unrecorded => Vec::new(),
         How::ShutdownBegan(_) => stuck::outstanding(timeline, Phase::Shutdown),
         _ => stuck::in_progress(timeline).into_iter().filter(|open| was_seen_last(timeline, &open.what)).collect(),
     };

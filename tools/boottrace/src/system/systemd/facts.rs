@@ -190,3 +190,20 @@ pub fn add_to_past_boot(trace: &mut Trace, boot_id: &str) {
     }
     trace.set_info(Info::JournalRead, 1);
 }
+
+/// When systemd began in the initramfs, began in the real root, and was done. Each is 0 if it has not happened.
+pub fn start_up() -> Option<[Nanos; 3]> {
+    let manager = Manager::open()?;
+    Some([manager.own_time("InitRD")?, manager.own_time("Userspace")?, manager.own_time("Finish")?])
+}
+
+/// Gives the jobs of an earlier boot the order that their units have now.
+pub fn add_todays_orders(trace: &mut Trace) {
+    let units: BTreeSet<_> = trace.events().filter_map(|event| event.record().unit().map(str::to_owned)).collect();
+    let units: Vec<_> =
+        units.iter().map(String::as_str).filter(|unit| !unit.ends_with(".device") && !unit.contains(' ')).collect();
+    for order in Manager::open().and_then(|manager| manager.orders(&units)).unwrap_or_default() {
+        trace.push(0, Phase::Boot, (0, 1), redact_units::fact(Record::Order(order)));
+    }
+    trace.sort();
+}

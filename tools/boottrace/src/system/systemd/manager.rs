@@ -53,8 +53,13 @@ impl Manager {
 
     /// When the initramfs's systemd, or the real one, was ready to run its first jobs. 0 if it never was.
     pub fn loaded(&self, initrd: bool) -> Option<Nanos> {
-        let property = format!("{}UnitsLoadFinishTimestampMonotonic", if initrd { "InitRD" } else { "" });
-        let micros: u64 = self.0.get([MANAGER.to_owned()].into_iter(), "Manager", &property)?.pop()?;
+        self.own_time(if initrd { "InitRDUnitsLoadFinish" } else { "UnitsLoadFinish" })
+    }
+
+    /// When `event` happened to systemd itself, or 0.
+    pub fn own_time(&self, event: &str) -> Option<Nanos> {
+        let micros: u64 =
+            self.0.get([MANAGER.to_owned()].into_iter(), "Manager", &format!("{event}TimestampMonotonic"))?.pop()?;
         Some(micros.saturating_mul(1000))
     }
 

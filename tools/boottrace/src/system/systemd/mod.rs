@@ -10,6 +10,6 @@ mod journal;
 mod manager;
 pub mod stalls;
 
-pub use facts::{add_to_past_boot, add_to_running_boot, add_to_shutdown};
+pub use facts::{add_to_past_boot, add_to_running_boot, add_to_shutdown, add_todays_orders, start_up};
 pub use goal::add_goal;
-pub use journal::is_lost_at_reboot;
+pub use journal::{ends_of_journal, is_lost_at_reboot};
