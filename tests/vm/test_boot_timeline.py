@@ -142,8 +142,8 @@ def test_the_time_before_the_module_can_be_opened(vm, option):
         assert 0 < slow["start_ms"] < slow["start_ms"] + slow["ms"] < report["boot"]["phases"][0]["ms"]
         assert sum(step["ms"] for step in named(path, INITCALL)) == pytest.approx(slow["self_ms"])
     if "initcall_debug" in option:
-        truth = int(re.search(rf"initcall {INITCALL}\+.* after (\d+) usecs", run["dmesg"])[1]) / 1000
-        assert slow["ms"] == truth == named(run.json("imported"), INITCALL)[0]["ms"]
+        start, end = map(float, re.findall(rf"([\d.]+)\] (?:calling |initcall) {INITCALL}\+", run["dmesg"]))
+        assert slow["ms"] == pytest.approx(1000 * (end - start)) == named(run.json("imported"), INITCALL)[0]["ms"]
         # The log names a probe's driver from Linux 7.3 on.
         probes = re.findall(r"probe of (\S+)(?: with driver (.+))? returned \S+ after (\d+) usecs",
                             run["dmesg"].split("as init process")[0])
@@ -183,11 +183,11 @@ def test_run_and_mark_with_and_without_the_module(vm):
         try; boottrace run sleep 0.5
         boottrace blame --json -k marker >$OUT/blame; boottrace mark --run over; cat phase; keep log
         su nobody -c boottrace; echo $?
-        cd /; rmmod boottrace; try; boottrace; echo $?
+        cd /; rmmod boottrace; try; boottrace >$OUT/without
     """)
     expected = ["in", "kept secret", "7", "127", "126", "2", "0"]
     assert run.lines[:8] == expected + ["run"] and run.lines[10:17] == expected
-    assert "use sudo" in run.lines[8] and "not loaded" in run.lines[17] and run.lines[9] == run.lines[18] == "2"
+    assert "use sudo" in run.lines[8] and run.lines[9] == "2" and "boottrace.ko was not loaded" in run["without"]
     assert named(run.json("blame"), "sleep", critical=True)[0]["ms"] >= 500
     assert "secret" not in run["log"] and "sh done" in run["log"]
 
