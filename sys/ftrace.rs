@@ -3,7 +3,6 @@
 //! A callback at the start of kernel functions, beside ftrace's own users.
 
 use super::{c, per_cpu::Cpu, registration::Registration, task::Task};
-use core::ops::Range;
 use kernel::{prelude::*, sync::Arc};
 
 /// A call to a traced function, while it is in progress.

@@ -57,7 +57,8 @@ def test_each_kernel_gets_the_module_or_the_reason_and_is_installed_either_way(i
 
     # One from the backports has Rust.
     release = inside(r"""
-        apt-cache pkgnames linux-headers-7.3. | sed -n 's/^linux-headers-\([^-]*-cloud-amd64\)$/\1/p' | sort -V | tail -n 1
+        apt-cache pkgnames linux-headers-7.3. | sed -n 's/^linux-headers-\([^-]*-cloud-amd64\)$/\1/p' |
+            sort -V | tail -n 1
     """).strip()
     said = inside(f"""
         mv /usr/bin/rustc /usr/bin/rustc.real

@@ -85,7 +85,8 @@ def test_a_query_and_a_request_that_get_no_answer_name_their_sockets(vm):
         nslookup -timeout=3 -retry=1 -type=a backup.example >/dev/null 2>&1 || :
         wget -q -T 3 -O /dev/null http://127.7.8.9:8080/ 2>/dev/null || :
         # The listener's queue is full by now, so this one's SYN gets no answer.
-        cd /proc/sys/net/ipv4; echo 1 >tcp_syn_retries; [ ! -e tcp_syn_linear_timeouts ] || echo 0 >tcp_syn_linear_timeouts
+        cd /proc/sys/net/ipv4; echo 1 >tcp_syn_retries
+        [ ! -e tcp_syn_linear_timeouts ] || echo 0 >tcp_syn_linear_timeouts
         nc 127.7.8.9 8080 2>/dev/null || :
     """ + REPORT + "killall sleeper")
     assert_told(run["text"], r"nslookup: timed out waiting for a DNS server \(udp 53\)",

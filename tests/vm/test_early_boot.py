@@ -9,7 +9,8 @@ from guest import CHECKOUT, Result, agrees, early_boot_words, named
 
 REPORTS = """
     boottrace save -o $OUT/trace; boottrace $OUT/trace >$OUT/text; boottrace --json $OUT/trace >$OUT/report
-    { boottrace blame --all --json $OUT/trace >$OUT/blame; boottrace critical-path --json $OUT/trace >$OUT/path; } 2>/dev/null
+    { boottrace blame --all --json $OUT/trace >$OUT/blame
+      boottrace critical-path --json $OUT/trace >$OUT/path; } 2>/dev/null
 """
 TRACING = "cd /sys/kernel/tracing; echo $(ls instances; cat kprobe_events set_event)\n"
 
@@ -29,7 +30,8 @@ def test_a_trace_instance_puts_the_kernels_initcalls_probes_and_waits_on_the_pat
     assert sum(step["ms"] for step in path if step["state"] == "unexplained") < kernel / 5
     # Only its waits can lead from PID 1 to another thread.
     assert {step["name"] for step in path if step["kind"] == "kthread" and step["start_ms"] < kernel} > {"kernel_init"}
-    assert "To see the initcalls" not in run["text"] and "Lost" not in run["text"] and "ok   early boot" in run["doctor"]
+    assert "To see the initcalls" not in run["text"] and "Lost" not in run["text"]
+    assert "ok   early boot" in run["doctor"]
     # The kernel's log has its own times for the same calls.
     for kind in ("initcall", "probe"):
         logged = max((row for row in run.json("logged") if row["kind"] == kind and row["start_ms"] < kernel),
@@ -77,13 +79,15 @@ def test_built_in_it_names_slow_built_in_probes_with_no_initramfs(tmp_path):
     image = subprocess.check_output([CHECKOUT / "tests/built_in/build"], text=True).strip()
     disk = root_disk(tmp_path, """
         boottrace mark --run "init:boot done"; boottrace save; boottrace doctor >/doctor
-        boottrace save -o /trace; boottrace /trace >/text; boottrace --json >/report; boottrace blame --all --json >/blame
+        boottrace save -o /trace; boottrace /trace >/text; boottrace --json >/report
+        boottrace blame --all --json >/blame
         boottrace critical-path --json >/path; boottrace list --json >/list; boottrace -b -1 >/last
         [ ! -e /again ] || { sync; poweroff -f; }; touch /again""")
     console = subprocess.check_output([
         "qemu-system-x86_64", "-nodefaults", "-display", "none", "-serial", "stdio", "-smp", "2", "-m", "1G",
         "-kernel", image, "-drive", f"file={disk},format=raw,if=virtio", "-append",
-        "console=ttyS0 loglevel=5 root=/dev/vda rw init=/bin/init reserve_mem=4M:32M:boottrace"], text=True, timeout=200)
+        "console=ttyS0 loglevel=5 root=/dev/vda rw init=/bin/init reserve_mem=4M:32M:boottrace"],
+        text=True, timeout=200)
     subprocess.run(["debugfs", "-R", f"rdump / {tmp_path}", disk], capture_output=True)
     run = Result(0, "", "", console[console.rindex("truth bt_regulator"):], tmp_path)
     assert "WARNING" not in console and "boottrace: shutdown table" in console

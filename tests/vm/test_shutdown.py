@@ -113,7 +113,8 @@ def test_a_hung_device_is_named_on_the_console_and_after_the_reset(vm, hang, cpu
 
 
 def test_without_reserved_memory_a_hung_device_is_still_named_on_the_console(vm):
-    run = vm("echo 2 >stall_timeout; modprobe bt_faults hang=sleep", "--reset-after=10", "--expect=hang", append="quiet")
+    run = vm("echo 2 >stall_timeout; modprobe bt_faults hang=sleep", "--reset-after=10", "--expect=hang",
+             append="quiet")
     [stall] = [line for line in run.printed() if line.startswith("stall: ")]
     assert stall.startswith("stall: shutdown of device bt-stuck (driver bt_stuck) has taken 2.")
     assert any(line.startswith("  at hang_for_ever") for line in run.printed())

@@ -31,7 +31,8 @@ def test_with_nothing_edited_the_boot_is_shown_from_the_firmware_on_and_a_hung_d
              f"--module={CHECKOUT}/tests/modules", "--boots=3", "--reset-after=30", "--expect=hang", "--timeout=1200",
              append="quiet", fixtures=False, quick=False)
     assert "boottrace" not in run["cmdline.1"] and "nokaslr" not in run["cmdline.2"]
-    assert run["cmdline.2"].split().count("reserve_mem=4M:32M:boottrace") == 1 and early_boot_words() in run["cmdline.2"]
+    assert run["cmdline.2"].split().count("reserve_mem=4M:32M:boottrace") == 1
+    assert early_boot_words() in run["cmdline.2"]
 
     report = run.json("boot")
     assert re.search(r"\nBefore the kernel: \S+ s in the firmware and the loader\nBoot: ", run["boot.txt"])

@@ -10,7 +10,8 @@ def test_the_boot_and_the_last_shutdown_agree_with_systemd(vm, tmp_path):
     files = overlay(tmp_path, {
         "etc/systemd/system/laggard.service":
             "[Service]\nType=oneshot\nRemainAfterExit=yes\nExecStart=sleep 3\nExecStop=sleep 4\n",
-        "etc/systemd/system/multi-user.target.d/laggard.conf": "[Unit]\nWants=laggard.service\nAfter=laggard.service\n"})
+        "etc/systemd/system/multi-user.target.d/laggard.conf":
+            "[Unit]\nWants=laggard.service\nAfter=laggard.service\n"})
     run = vm(f"""
         [ $BOOT = 2 ] || exit 0
         test ! -e $K; boottrace >$OUT/text; boottrace blame --json -k unit >$OUT/units
