@@ -5,13 +5,14 @@ import sys
 from analysis import analysis
 from boot import appliance, whole_boot
 from gate import gate
+from logs import logs
 from memory import memory
 from operations import operations
 from support import Group
 
 GROUPS: dict[str, Group] = {
     "operations": operations, "memory": memory, "boot": whole_boot, "appliance": appliance,
-    "analysis": analysis, "gate": gate}
+    "analysis": analysis, "logs": logs, "gate": gate}
 
 
 def main() -> int:
