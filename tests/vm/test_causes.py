@@ -117,8 +117,9 @@ def test_a_slow_disk_names_its_other_user_and_a_dead_link_its_carrier(vm, tmp_pa
         ip link add lan0 type dummy; ip link set lan0 up; echo 0 >/sys/class/net/lan0/carrier
         udhcpc -i lan0 -n -t 1 -T 3 >/dev/null 2>&1 || :
     """ + REPORT, scripts, quick=False)
+    # A dummy link has a carrier for a moment, which may or may not be seen.
     assert_told(run["text"], r"dd: waited for I/O reading \d+ KiB from nullb0 \(ext4\), also used by .*(backup|sync)",
-                r"udhcpc: timed out .* lan0 never had a carrier")
+                r"udhcpc: timed out .* lan0 (never had a carrier|lost its carrier at)")
     (disk,) = [disk for disk in run.json("json")["boot"]["load"]["disks"] if disk["name"] == "nullb0"]
     assert 150 * 4096 <= sum(disk["read_bytes"]) < 1 << 20 < sum(disk["written_bytes"])
 

@@ -26,7 +26,8 @@ def test_a_trace_instance_puts_the_kernels_initcalls_probes_and_waits_on_the_pat
     path, report = run.json("path"), run.json("report")
     assert sum(step["ms"] for step in path) == pytest.approx(report["boot"]["ms"])
     kernel = report["boot"]["phases"][0]["ms"]
-    assert sum(step["ms"] for step in named(path, "before boottrace loaded")) < kernel / 3
+    [early] = named(run.json("logged"), "spawn_ksoftirqd", kind="initcall")
+    assert sum(step["ms"] for step in named(path, "before boottrace loaded")) < early["start_ms"] + 10
     assert sum(step["ms"] for step in path if step["state"] == "unexplained") < kernel / 5
     # Only its waits can lead from PID 1 to another thread.
     assert {step["name"] for step in path if step["kind"] == "kthread" and step["start_ms"] < kernel} > {"kernel_init"}

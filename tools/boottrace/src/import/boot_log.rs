@@ -296,7 +296,8 @@ impl<'a> BootLog<'a> {
         let is_stamped = |line: &&Line<'_>| line.outer.is_some() || line.time.is_some() || is_loaders_banner(line);
         let lines = lines.filter(is_stamped);
         let mut lines = lines.map(|line| (self.clock.lead(line).filter(|_| line.time.is_none()), &*line.text));
-        let Some((Some(lead @ 1..), mut before)) = lines.next() else {
+        // A loader that stamps its own lines prints its banner before it has a clock.
+        let Some((Some(lead @ 1..), mut before)) = lines.find(|(lead, _)| lead.is_some()) else {
             return;
         };
         let (trace, mut left) = (&mut self.calls.trace, lead);
