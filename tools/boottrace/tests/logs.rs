@@ -317,6 +317,14 @@ fn a_capture_from_power_on_has_the_loader_and_the_time_to_the_prompt() {
     }
 }
 
+#[test]
+fn a_loader_that_stamps_its_own_lines_is_timed_past_its_bare_banners() {
+    let loader = "U-Boot SPL 2022.10\n[   0.100] DDR up\nU-Boot 2022.10\n[   0.300] loading\n[   2.300] loaded\nStarting kernel ...\n";
+    let log = loader.to_owned() + &dmesg(&BOOT);
+    says(&log, &["loader 2.200 s", "Boot: 5.000 s"]);
+    assert!(rows("blame --kind gap", &log, &["kind"]).contains(&"loading … loaded: gap 2000".to_owned()));
+}
+
 const BLAME: &str = "1min 2.500s slow.service\n     300ms small.mount\n";
 const CHAIN: &str = "graphical.target @9s\n└─late.service @7s +2s\n  └─early.service @1s +500ms\n";
 const STAGES: &str = "Timer summary in microseconds (3 records):\n       Mark    Elapsed  Stage\n          0          0  reset\n    300,000    300,000  board_init_f\n  2,300,000  2,000,000  main_loop\n\nAccumulated time:\n                 9,000  dm_r\n";

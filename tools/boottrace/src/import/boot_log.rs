@@ -293,11 +293,9 @@ impl<'a> BootLog<'a> {
     /// The time from the loader's first line to the kernel's start, in a capture that has its own clock.
     fn add_loader(&mut self) {
         let lines = self.lines.iter().skip_while(|line| !is_loaders_banner(line)).filter(|line| !line.text.is_empty());
-        let is_stamped = |line: &&Line<'_>| line.outer.is_some() || line.time.is_some() || is_loaders_banner(line);
-        let lines = lines.filter(is_stamped);
+        let lines = lines.filter(|line| line.outer.is_some() || line.time.is_some());
         let mut lines = lines.map(|line| (self.clock.lead(line).filter(|_| line.time.is_none()), &*line.text));
-        // A loader that stamps its own lines prints its banner before it has a clock.
-        let Some((Some(lead @ 1..), mut before)) = lines.find(|(lead, _)| lead.is_some()) else {
+        let Some((Some(lead @ 1..), mut before)) = lines.next() else {
             return;
         };
         let (trace, mut left) = (&mut self.calls.trace, lead);
