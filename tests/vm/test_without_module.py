@@ -14,7 +14,8 @@ def test_the_boot_and_the_last_shutdown_agree_with_systemd(vm, tmp_path):
             "[Unit]\nWants=laggard.service\nAfter=laggard.service\n"})
     run = vm(f"""
         [ $BOOT = 2 ] || exit 0
-        test ! -e $K; boottrace >$OUT/text; boottrace blame --json -k unit >$OUT/units
+        test ! -e $K; boottrace >$OUT/text
+        boottrace blame --json -k unit >$OUT/units 2>$OUT/notes
         boottrace critical-path >$OUT/path; boottrace -b -1 >$OUT/last; boottrace --json >$OUT/report
         systemctl show --value -p FinishTimestampMonotonic
         for edge in InactiveExit ActiveEnter; do systemctl show --value -p ${{edge}}TimestampMonotonic laggard; done
@@ -25,5 +26,5 @@ def test_the_boot_and_the_last_shutdown_agree_with_systemd(vm, tmp_path):
     assert run.json("report")["boot"]["ms"] == pytest.approx(finish, abs=1)
     assert named(run.json("units"), "laggard.service")[0]["ms"] == pytest.approx(ready - began, abs=1)
     assert "laggard.service" in run["path"] and run["text"].count("boottrace.ko was not loaded") == 1
-    assert "laggard.service" in run["text"].partition("Last boot")[2].partition("\n\n")[0]
+    assert "laggard.service" in run["text"].partition("The last boot on record")[2].partition("\n\n")[0]
     assert "laggard.service" in run["last"].partition("Shutdown:")[2].partition("Boot:")[0]
