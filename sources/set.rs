@@ -197,6 +197,8 @@ impl Sources {
 }
 
 impl Job for Sources {
+    const OUTER: bool = true;
+
     /// Removes sources. That takes several grace periods, and does not hold up the arming for a shutdown.
     fn run(&self) -> Option<u32> {
         self.recorder.learn_boot_id();

@@ -9,6 +9,8 @@ use pin_init::zeroed;
 pub(crate) trait Job: Send + Sync + 'static {
     /// Whether it goes before ordinary tasks.
     const URGENT: bool = false;
+    /// Whether it cancels other jobs. In their class, lockdep would take that for waiting for itself.
+    const OUTER: bool = false;
 
     /// May sleep. Returns the milliseconds after which to run again, if it should.
     fn run(&self) -> Option<u32>;
@@ -45,7 +47,8 @@ impl<T: Job> Work<T> {
         // SAFETY: Removal keeps the work from queueing itself again, and waits for it.
         unsafe {
             let add = |work| {
-                c::bt_init_delayed_work(work, Some(run::<T>));
+                let init = if T::OUTER { c::bt_init_outer_work } else { c::bt_init_delayed_work };
+                init(work, Some(run::<T>));
                 Ok(())
             };
             Registration::new(zeroed(), job, add, |work| c::bt_disable_delayed_work(work))

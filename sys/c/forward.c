@@ -80,6 +80,8 @@ SHIM(unsigned int, bt_online_cpus, void) { return num_online_cpus(); }
 SHIM(void, bt_on_each_cpu, smp_call_func_t function, void *context) { on_each_cpu(function, context, true); }
 SHIM(struct workqueue_struct *, bt_default_workqueue, void) { return system_dfl_wq; }
 SHIM(void, bt_init_delayed_work, struct delayed_work *work, work_func_t run) { INIT_DELAYED_WORK(work, run); }
+/* Each use of the macro is a class of its own to lockdep. */
+SHIM(void, bt_init_outer_work, struct delayed_work *work, work_func_t run) { INIT_DELAYED_WORK(work, run); }
 
 SHIM(void, bt_mod_delayed_work, struct workqueue_struct *queue, struct delayed_work *work, unsigned int milliseconds)
 {
