@@ -9,6 +9,7 @@ from guest import JOURNAL_ON_DISK, QUICK_END, named, overlay
 def test_the_boot_and_the_last_shutdown_agree_with_systemd(vm, tmp_path):
     files = overlay(tmp_path, {
         "etc/systemd/system/laggard.service":
+            "[Unit]\nAfter=ssh.service systemd-logind.service getty.target dbus.service\n"
             "[Service]\nType=oneshot\nRemainAfterExit=yes\nExecStart=sleep 3\nExecStop=sleep 4\n",
         "etc/systemd/system/multi-user.target.d/laggard.conf":
             "[Unit]\nWants=laggard.service\nAfter=laggard.service\n"})
