@@ -78,7 +78,7 @@ fn add_chain(trace: &mut Trace, chain: &[Link<'_>], zero: Nanos) -> Option<Nanos
             0,
             Phase::Boot,
             (0, 1),
-            Record::Order(Order { unit: link.unit.into(), after: "".into(), before: before.into() }),
+            Record::Order(Order { unit: link.unit.into(), before: before.into(), ..Order::default() }),
         );
         if let Some(start) = link.start {
             let activation = Activation { unit: link.unit.into(), ns: link.length, state: "active".into() };

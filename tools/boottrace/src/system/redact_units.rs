@@ -31,8 +31,8 @@ fn unit_with_key<'a>(name: &'a str, key: &u128) -> Cow<'a, str> {
 
 /// One of systemd's facts, with each unit as a trace may name it.
 pub fn fact(mut record: Record<'_>) -> Record<'_> {
-    if let Record::Order(Order { after, before, .. }) = &mut record {
-        for list in [after, before] {
+    if let Record::Order(Order { after, before, wants, needs, .. }) = &mut record {
+        for list in [after, before, wants, needs] {
             let mut units: Vec<_> = list.split(' ').map(unit).collect();
             // Two saves of a boot then say the same, and the order tells nothing of what is hidden.
             units.sort();
@@ -64,9 +64,10 @@ mod tests {
 
     #[test]
     fn an_order_names_its_units_as_their_own_facts_do() {
-        let order = Order { unit: "tmp-a.mount".into(), after: "z.target home-b.mount".into(), before: "".into() };
+        let (after, needs) = ("z.target home-b.mount".into(), "home-b.mount".into());
+        let order = Order { unit: "tmp-a.mount".into(), after, needs, ..Order::default() };
         let (own, other) = (unit("tmp-a.mount"), unit("home-b.mount"));
-        let shown = format!(r#"order unit="{own}" after="{other} z.target" before="""#);
+        let shown = format!(r#"order unit="{own}" after="{other} z.target" before="" wants="" needs="{other}""#);
         assert_eq!(fact(Record::Order(order)).to_string(), shown);
     }
 }

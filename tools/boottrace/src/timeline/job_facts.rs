@@ -96,6 +96,9 @@ impl Facts {
             (Some(unit), Record::UnitRestart(_)) => jobs.units[unit].restarts.push(time),
             (Some(unit), Record::Order(order)) => {
                 jobs.units[unit].has_order = true;
+                let mut ids = |list: &str| list.split_ascii_whitespace().map(|other| jobs.unit_id(other)).collect();
+                let pulled = (ids(&order.wants), ids(&order.needs));
+                (jobs.units[unit].wants, jobs.units[unit].needs) = pulled;
                 for (list, is_earlier) in [(&order.after, true), (&order.before, false)] {
                     for other in list.split_ascii_whitespace() {
                         let other = jobs.unit_id(other);

@@ -9,6 +9,8 @@ use rustc_hash::FxHashMap;
 pub type JobId = usize;
 pub type UnitId = usize;
 
+pub const DEVICE_MANAGER: &str = "systemd-udevd.service";
+
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub enum Action {
     Start,
@@ -43,6 +45,9 @@ pub struct Unit {
     pub before: Vec<UnitId>,
     /// Whether systemd was asked for those two.
     pub has_order: bool,
+    /// Those that it brings into a boot. It does not start without the second.
+    pub wants: Vec<UnitId>,
+    pub needs: Vec<UnitId>,
     /// With systemd's word for how.
     pub failures: Vec<(Nanos, Name)>,
     /// When each pause before a restart ended.
@@ -50,7 +55,7 @@ pub struct Unit {
     pub threads: Vec<ThreadId>,
     /// The processes that init forked for it.
     pub commands: Vec<ThreadId>,
-    pub(super) spans: Vec<SpanId>,
+    pub spans: Vec<SpanId>,
 }
 
 impl Unit {
@@ -69,6 +74,10 @@ impl Unit {
             path.extend(rest.bytes());
         }
         Some(harmless(&String::from_utf8_lossy(&path)).into())
+    }
+
+    pub fn is_service(&self) -> bool {
+        self.name.ends_with(".service")
     }
 
     pub fn is_target(&self) -> bool {
@@ -96,8 +105,12 @@ impl std::ops::Index<JobId> for Jobs {
 }
 
 impl Jobs {
+    pub fn id_of(&self, name: &str) -> Option<UnitId> {
+        self.by_name.get(name).copied()
+    }
+
     pub fn named(&self, name: &str) -> Option<&Unit> {
-        self.by_name.get(name).map(|&id| &self.units[id])
+        self.id_of(name).map(|id| &self.units[id])
     }
 
     pub(super) fn unit_id(&mut self, name: &str) -> UnitId {

@@ -178,8 +178,8 @@ bodies! {
     UnitRestart<'a> { unit: Text<'a> }
     /// systemd is ready to run its first jobs.
     UnitsLoaded { initrd: bool }
-    /// Both are lists of units, with spaces between.
-    Order<'a> { unit: Text<'a>, after: Text<'a>, before: Text<'a> }
+    /// All but the first are lists of units, with spaces between.
+    Order<'a> { unit: Text<'a>, after: Text<'a>, before: Text<'a>, wants: Text<'a>, needs: Text<'a> }
     /// A line of the kernel's log that tells of an oops or a hang.
     Fault<'a> { text: Text<'a> }
     Named<'a> { name: Text<'a> }

@@ -104,13 +104,18 @@ impl Manager {
         units.filter(|unit| unit.has_failed).map(failure).collect()
     }
 
-    /// What each is ordered after and before. A unit that has to be loaded for this knows only its own side of it.
+    /// What each is ordered against, and pulls in. A unit that has to be loaded for this knows only its own side.
     pub fn orders(&self, units: &[&str]) -> Option<Vec<Order<'static>>> {
-        let lists = |property| {
-            let lists: Vec<Vec<String>> = self.get(units, property)?;
-            Some(lists.into_iter().map(|list| list.join(" ").into()))
+        let lists = |property| self.get::<Vec<String>>(units, property);
+        let (after, before, wants) = (lists("After")?, lists("Before")?, lists("Wants")?);
+        let (required, bound) = (lists("Requires")?, lists("BindsTo")?);
+        let order = |index: usize| Order {
+            unit: units[index].to_owned().into(),
+            after: after[index].join(" ").into(),
+            before: before[index].join(" ").into(),
+            wants: wants[index].join(" ").into(),
+            needs: [&required[index][..], &bound[index]].concat().join(" ").into(),
         };
-        let orders = units.iter().zip(lists("After")?).zip(lists("Before")?);
-        Some(orders.map(|((unit, after), before)| Order { unit: unit.to_string().into(), after, before }).collect())
+        Some((0..units.len()).map(order).collect())
     }
 }
