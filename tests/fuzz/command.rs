@@ -4,9 +4,11 @@ use boottrace::render::chart::{svg, Page};
 use boottrace::{cli::Cli, import, timeline::Timeline};
 use clap::Parser;
 
-const VIEWS: [&str; 11] = [
+const VIEWS: [&str; 13] = [
     "report",
     "blame --all",
+    "what-if",
+    "what-if --shutdown --cpus 2",
     "blame --shutdown --json",
     "critical-path",
     "critical-path --shutdown",

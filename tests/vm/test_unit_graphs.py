@@ -36,6 +36,7 @@ def test_the_path_holds_the_true_chain_and_no_other_wait(vm, tmp_path, seeds, cp
             boottrace save -b $boot -o $OUT/$boot.trace
             boottrace critical-path --json $OUT/$boot.trace >$OUT/$boot.boot
             boottrace critical-path --json --shutdown $OUT/$boot.trace >$OUT/$boot.shutdown
+            boottrace what-if --json --cpus {cpus} $OUT/$boot.trace >$OUT/$boot.replay
         done
         {QUICK_END}
     """, "--guest=debian", overlay(tmp_path, files), f"--boots={len(graphs) + 1}", append="quiet", cpus=cpus,
@@ -43,3 +44,5 @@ def test_the_path_holds_the_true_chain_and_no_other_wait(vm, tmp_path, seeds, cp
     for boot, graph in enumerate(graphs, 1):
         for phase in ("boot", "shutdown"):
             check(graph, phase, run.json(f"{boot}.{phase}"), run.console)
+        # A replay that is off by 1% would give only a bound.
+        assert [(row["ms"], row["at_most"]) for row in run.json(f"{boot}.replay")] == [(0, False)]

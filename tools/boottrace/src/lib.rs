@@ -2,7 +2,7 @@
 //!
 //! The layers are listed in order, and each uses only those before it. Text becomes a [`trace::Trace`], by way of
 //! [`import`] or [`system`]. That becomes a [`timeline::Timeline`], from which [`analysis`] draws typed results.
-//! [`render`] puts those into words, as [`cli`] asks.
+//! [`render`] puts those into words and [`advice`] says what to change, as [`cli`] asks.
 
 pub mod trace;
 
@@ -15,5 +15,7 @@ pub mod timeline;
 pub mod analysis;
 
 pub mod render;
+
+pub mod advice;
 
 pub mod cli;

@@ -11,6 +11,8 @@ mod fixtures;
 pub mod history;
 mod holders;
 pub mod profile;
+pub mod replay;
 pub mod report;
 pub mod support;
 pub mod usage;
+pub mod what_if;

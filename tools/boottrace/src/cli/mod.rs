@@ -20,6 +20,7 @@ mod output;
 mod report;
 mod stalls;
 mod tracing;
+mod what_if;
 
 pub use allocator::Allocator;
 
@@ -55,6 +56,8 @@ enum Command {
     Blame(blame::Blame),
     /// What the boot or the shutdown had to wait for, from start to end
     CriticalPath(critical_path::Path),
+    /// What a change would gain, or the changes that gain most
+    WhatIf(what_if::WhatIf),
     /// Record a marker
     Mark(mark::Mark),
     /// Run a command between a `start` and a `done` marker
@@ -95,6 +98,7 @@ impl Cli {
             Command::Report(command) => command.run(out)?,
             Command::Blame(command) => command.run(out)?,
             Command::CriticalPath(command) => command.run(out)?,
+            Command::WhatIf(command) => command.run(out)?,
             Command::Mark(command) => command.run()?,
             Command::Run(command) => return command.run(),
             Command::Save(command) => command.run(out)?,

@@ -2,7 +2,7 @@
 
 use super::input::Input;
 use crate::analysis::{history, report};
-use crate::render;
+use crate::{advice, render};
 use anyhow::Result;
 use std::io::Write;
 
@@ -26,6 +26,6 @@ impl Report {
         let report = report::Report::new(&timeline, is_over);
         let last = if self.input.is_live() { history::last_boot() } else { Ok(None) };
         let write = if self.json { render::report::write_json } else { render::report::write };
-        Ok(write(out, &report, &last, &self.input.failures())?)
+        Ok(write(out, &report, &last, &self.input.failures(), &advice::best(&timeline))?)
     }
 }

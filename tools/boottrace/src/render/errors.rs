@@ -3,7 +3,7 @@
 use super::next_boot::rebuild_command;
 use super::recovery::cause;
 use super::text::{counted, duration, strerror};
-use crate::analysis::{budget, history};
+use crate::analysis::{budget, history, what_if};
 use crate::trace::text::harmless;
 use crate::{import, system, timeline, trace};
 use std::error::Error;
@@ -31,6 +31,7 @@ pub(super) fn save_failed(failure: system::Failure) -> String {
 #[derive(Debug)]
 pub enum Refusal {
     NoSuchEvent(String),
+    NoSuchThing { name: String, is_unit: bool, phase: trace::Phase },
     UnknownChartFormat(PathBuf),
     RemovalWithoutAddition,
     NothingToTrace,
@@ -46,6 +47,12 @@ impl Display for Refusal {
         match self {
             Self::NoSuchEvent(event) => {
                 write!(out, "no marker or span has \"{event}\" in its name; `boottrace blame --all` lists the spans")
+            }
+            Self::NoSuchThing { name, is_unit, phase } => {
+                let (thing, kind) = if *is_unit { ("no unit", " --kind unit") } else { ("nothing", "") };
+                let shutdown = if *phase == trace::Phase::Shutdown { " --shutdown" } else { "" };
+                write!(out, "{thing} in the {} is named \"{name}\"; ", phase.label())?;
+                write!(out, "`boottrace blame --all{kind}{shutdown}` lists the names")
             }
             Self::UnknownChartFormat(file) => write!(out, "{} must end in .html or .svg", file.display()),
             Self::RemovalWithoutAddition => write!(out, "-r needs -a or -m; for all functions but some, use -a '*'"),
@@ -192,6 +199,24 @@ impl Display for timeline::Error {
             Self::Disabled => write!(out, "the trace has no events: the module ran with enabled=0"),
             Self::NoShutdown => write!(out, "this trace has no shutdown; for the last one, add -b -1"),
             Self::OnlyShutdown => write!(out, "this trace has only a shutdown; add --shutdown"),
+        }
+    }
+}
+
+impl Error for what_if::Error {}
+
+impl Display for what_if::Error {
+    fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Timeline(error) => error.fmt(out),
+            Self::NotEnded(phase) => write!(
+                out,
+                "the {}'s end is not on record, so no change can be said to bring it sooner; `boottrace` shows how far it got",
+                phase.label()
+            ),
+            Self::NoWaits => {
+                write!(out, "--cpus needs a replay, and so a trace from boottrace.ko that has lost no waits")
+            }
         }
     }
 }

@@ -4,6 +4,7 @@ use super::blame::{Worded, worded};
 use super::caveats::{self, LossJson};
 use super::critical_path::{self, share, short_line, why_line};
 use super::text::duration;
+use super::what_if::{self, Best};
 use super::{before_kernel, ending, errors, identity, json, screen, stuck, usage};
 use crate::analysis::blame::Row;
 use crate::analysis::critical_path::{State, Step};
@@ -48,14 +49,15 @@ fn history_notes(last: &Last, failures: &Failures) -> impl Iterator<Item = Strin
     last.into_iter().chain(super::history::failure_notes(failures))
 }
 
-pub fn write(out: &mut dyn Write, report: &Report, last: &Last, failures: &Failures) -> io::Result<()> {
+pub fn write(out: &mut dyn Write, report: &Report, last: &Last, failures: &Failures, best: &Best) -> io::Result<()> {
     let has_both = report.boot.is_some() && report.shutdown.is_some();
-    let (lines, steps) = if has_both { (LINES_FOR_BOTH, 3..=4) } else { (LINES, 5..=8) };
+    let (lines, steps) = if has_both { (LINES_FOR_BOTH, 3..=4) } else { (LINES, 4..=8) };
     let fullest = Room { steps: *steps.end(), is_terse: false };
     let mut screen = Vec::new();
     for room in [fullest].into_iter().chain(steps.rev().map(|steps| Room { steps, is_terse: true })) {
         let mut text = Vec::new();
         write_lines(&mut text, report, last, failures, room)?;
+        what_if::write_best(&mut text, best, room.is_terse)?;
         screen.clear();
         screen::write_wrapped(&mut screen, &String::from_utf8_lossy(&text))?;
         if screen.iter().filter(|&&byte| byte == b'\n').count() <= lines {
@@ -279,9 +281,16 @@ struct Json<'a> {
     stalls: Vec<stuck::StallJson<'a>>,
     losses: Vec<LossJson>,
     notes: Vec<String>,
+    changes: Option<Vec<what_if::BestJson<'a>>>,
 }
 
-pub fn write_json(out: &mut dyn Write, report: &Report, last: &Last, failures: &Failures) -> io::Result<()> {
+pub fn write_json(
+    out: &mut dyn Write,
+    report: &Report,
+    last: &Last,
+    failures: &Failures,
+    best: &Best,
+) -> io::Result<()> {
     let (mut losses, mut notes) = (Vec::new(), Vec::new());
     for caveat in &report.caveats {
         match &caveat.what {
@@ -305,6 +314,7 @@ pub fn write_json(out: &mut dyn Write, report: &Report, last: &Last, failures: &
         stalls: report.stalls.iter().map(stuck::stall_json).collect(),
         losses,
         notes,
+        changes: what_if::best_json(best),
     };
     json::write(out, &report)
 }

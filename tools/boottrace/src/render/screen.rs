@@ -1,17 +1,18 @@
 //! Fits a report's lines to the screen.
 
-use regex_lite::Regex;
+use regex_lite::{Captures, Regex};
 use std::io::{self, Write};
 use textwrap::{Options, WordSeparator, WordSplitter};
 
 pub(super) const WIDTH: usize = 100;
 /// That of what goes on from a row.
 pub(super) const ROW_INDENT: usize = 19;
-/// Stands for the space within an amount, which is no place to break.
+/// Stands for the space within an amount or a command, which is no place to break.
 const TIE: &str = "\u{2007}";
 
 /// Breaks only between words, so that a name stays whole.
 pub(super) fn write_wrapped(out: &mut dyn Write, text: &str) -> io::Result<()> {
+    let command = Regex::new("`[^`]*`").map_err(io::Error::other)?;
     let amount = Regex::new(r"(\d) (m?s|[KM]iB)\b").map_err(io::Error::other)?;
     for line in text.lines() {
         if line.len() <= WIDTH {
@@ -28,11 +29,9 @@ pub(super) fn write_wrapped(out: &mut dyn Write, text: &str) -> io::Result<()> {
             .break_words(false)
             .word_separator(WordSeparator::AsciiSpace)
             .word_splitter(WordSplitter::NoHyphenation);
-        writeln!(
-            out,
-            "{}",
-            textwrap::fill(&amount.replace_all(words, format!("${{1}}{TIE}$2")), options).replace(TIE, " ")
-        )?;
+        let words = command.replace_all(words, |found: &Captures<'_>| found[0].replace(' ', TIE));
+        let words = amount.replace_all(&words, format!("${{1}}{TIE}$2"));
+        writeln!(out, "{}", textwrap::fill(&words, options).replace(TIE, " "))?;
     }
     Ok(())
 }

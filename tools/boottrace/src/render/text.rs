@@ -52,3 +52,14 @@ pub fn titled(name: &str, unit: Option<&str>, detail: Option<&str>) -> String {
     let detail = detail.filter(|detail| !detail.is_empty()).map(|detail| format!(": {detail}"));
     format!("{name}{}{}", unit.unwrap_or_default(), detail.unwrap_or_default())
 }
+
+/// `a`, `a and b`, `a, b and 3 more`.
+pub fn listed(names: &[&str]) -> String {
+    match names {
+        [] => String::new(),
+        [only] => (*only).to_owned(),
+        [first, second] => format!("{first} and {second}"),
+        [first, second, third] => format!("{first}, {second} and {third}"),
+        [first, second, more @ ..] => format!("{first}, {second} and {} more", more.len()),
+    }
+}

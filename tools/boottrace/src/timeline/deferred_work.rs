@@ -51,9 +51,13 @@ impl DeferredWork {
         all
     }
 
+    pub fn works(&self, worker: ThreadId) -> &[Deferred] {
+        self.works.get(&worker).map_or(&[], Vec::as_slice)
+    }
+
     /// The last work that `worker` had begun before `time`. It may have ended.
     pub fn last_work(&self, worker: ThreadId, time: Nanos) -> Option<&Deferred> {
-        let works = self.works.get(&worker)?;
+        let works = self.works(worker);
         works[..works.partition_point(|work| work.start < time)].last()
     }
 

@@ -173,7 +173,7 @@ impl Loss {
         self.contents() == Some(&Contents::Load)
     }
 
-    pub(super) fn is_of_processes(&self) -> bool {
+    pub fn is_of_processes(&self) -> bool {
         self.contents() == Some(&Contents::Processes)
     }
 

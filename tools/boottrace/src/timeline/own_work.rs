@@ -20,6 +20,10 @@ impl Timeline {
         UNITS.iter().chain(&TIMED).any(|start| unit.starts_with(start))
     }
 
+    pub fn is_final_save(unit: &str) -> bool {
+        ["boottrace-save-final.service", "boottrace-save-services.service"].contains(&unit)
+    }
+
     /// Whether a thread is of one of the units that a timer starts, which nothing waits for.
     pub fn is_own_timer(&self, thread: ThreadId) -> bool {
         self.threads.unit(thread).is_some_and(|unit| TIMED.iter().any(|start| unit.starts_with(start)))

@@ -39,9 +39,8 @@ fn length(wait: Wait) -> Nanos {
 
 impl Polls {
     pub(super) fn read(trace: &Trace, threads: &Threads, sleepers: &Sleepers) -> Self {
-        let poller = |thread, time| threads.sleeps_for(thread, &threads.program(thread, time)).unwrap_or(thread);
         let mut sleeps: Vec<_> =
-            sleepers.sleeps(threads).map(|(thread, wait)| (poller(thread, wait.start), thread, wait)).collect();
+            sleepers.sleeps(threads).map(|(thread, wait)| (threads.poller(thread, wait.start), thread, wait)).collect();
         sleeps.sort_unstable_by_key(|&(poller, _, wait)| (poller, wait.start));
         let goes_on = |&(poller, _, first): &(_, _, Wait), &(next_poller, _, next): &(_, _, Wait)| {
             let [shorter, longer] = [length(first).min(length(next)), length(first).max(length(next))];

@@ -105,7 +105,7 @@ impl Sleepers {
     }
 
     /// Each wait that was a sleep on purpose and has ended, with its thread.
-    pub(super) fn sleeps<'a>(&'a self, threads: &'a Threads) -> impl Iterator<Item = (ThreadId, Wait)> + 'a {
+    pub fn sleeps<'a>(&'a self, threads: &'a Threads) -> impl Iterator<Item = (ThreadId, Wait)> + 'a {
         self.0.iter().flat_map(move |(&thread, own)| {
             let sleeps = own.iter().filter(|asleep| asleep.blockage.on == On::Sleep);
             let waits = sleeps.filter_map(move |asleep| ending(threads, thread, asleep));

@@ -9,6 +9,9 @@ pub type SpanId = usize;
 
 /// The result of a probe that asks to be tried again later.
 pub const EPROBE_DEFER: i64 = -517;
+/// A driver answers one of these for a device that is not its own.
+pub const ENODEV: i64 = -19;
+pub const ENXIO: i64 = -6;
 
 /// What a span of [`Kind::Phase`] covers.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]

@@ -414,6 +414,11 @@ impl Threads {
         (self[parent].tid != 1 || self.unit(id).is_none()).then_some(parent)
     }
 
+    /// The thread on whose behalf one sleeps at `time`: itself, or the script that ran `sleep`.
+    pub fn poller(&self, id: ThreadId, time: Nanos) -> ThreadId {
+        self.sleeps_for(id, &self.program(id, time)).unwrap_or(id)
+    }
+
     /// Who a thread is at `time`, to a reader.
     pub fn who(&self, id: ThreadId, time: Nanos) -> Who {
         Who { program: self.title(id, time), unit: self.unit(id) }
@@ -430,6 +435,14 @@ impl Threads {
     pub fn are_in_line(&self, first: ThreadId, second: ThreadId) -> bool {
         let descends = |id, from: ThreadId| self.ancestors(id).any(|ancestor| ancestor == self[from].leader);
         self[first].leader == self[second].leader || descends(first, second) || descends(second, first)
+    }
+
+    /// Whether two threads work together: in one process or one unit, or one descending from the other.
+    /// An init that `is_manager` works with none.
+    pub fn are_kin(&self, first: ThreadId, second: ThreadId, is_manager: bool) -> bool {
+        let is_with_manager = is_manager && (self[first].tid == 1 || self[second].tid == 1);
+        let unit = |thread: ThreadId| self[self[thread].leader].unit.as_ref();
+        (unit(first).is_some() && unit(first) == unit(second)) || (!is_with_manager && self.are_in_line(first, second))
     }
 
     pub fn is_child_of_init(&self, id: ThreadId) -> bool {

@@ -65,6 +65,10 @@ pub struct Behind {
     pub idle: Nanos,
 }
 
+pub fn is_printing(function: &str) -> bool {
+    PRINTERS.contains(&function)
+}
+
 fn share(whole: Nanos, part: u64, of: u64) -> Nanos {
     (u128::from(whole) * u128::from(part) / u128::from(of.max(1))) as Nanos
 }
@@ -128,7 +132,7 @@ fn directory(timeline: &Timeline, stretches: impl Iterator<Item = Stretch>) -> O
 fn dominant_function(samples: &[&Sample], kernel: Nanos) -> Option<(Errand, Nanos)> {
     let functions = || samples.iter().filter_map(|sample| sample.function.as_ref());
     let sort = |name: &Name| match () {
-        () if PRINTERS.contains(&&**name) => Errand::Console,
+        () if is_printing(name) => Errand::Console,
         () if GATHERERS.iter().any(|start| name.starts_with(start)) => Errand::Entropy,
         () if DECOMPRESSORS.iter().any(|start| name.starts_with(start)) => Errand::Decompression,
         () => Errand::Function(name.clone()),

@@ -4,12 +4,10 @@ use super::segment::{Activity, JobWait};
 use super::time_outs;
 use super::walk::{At, Position, Role, Walk};
 use crate::analysis::holders;
-use crate::timeline::jobs::{Action, JobId, Unit};
+use crate::timeline::jobs::{Action, DEVICE_MANAGER, JobId, Unit};
 use crate::timeline::span::Outcome;
 use crate::timeline::threads::{ThreadId, Wait};
 use crate::trace::Nanos;
-
-const DEVICE_MANAGER: &str = "systemd-udevd.service";
 
 /// An exit or a message, which init then acted on.
 #[derive(Clone, Copy)]

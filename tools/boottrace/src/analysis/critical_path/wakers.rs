@@ -115,13 +115,8 @@ impl<'a> Walk<'a> {
         self.jump(waker);
     }
 
-    /// Whether two threads work together: in one process or one unit, or one descending from the other.
     fn are_kin(&self, first: ThreadId, second: ThreadId) -> bool {
-        let threads = &self.timeline.threads;
-        let is_with_manager = [first, second].map(Some).contains(&self.init) && self.time > self.managed_from;
-        let unit = |thread: ThreadId| threads[threads[thread].leader].unit.as_ref();
-        (unit(first).is_some() && unit(first) == unit(second))
-            || (!is_with_manager && threads.are_in_line(first, second))
+        self.timeline.threads.are_kin(first, second, self.time > self.managed_from)
     }
 
     /// Whether a thread's process is there to answer others, and was not stopping at `time`.

@@ -6,14 +6,12 @@ use crate::analysis::causes::providers;
 use crate::analysis::critical_path::{Awaited, CriticalPath, JobWait, State, Step};
 use crate::timeline::Timeline;
 use crate::timeline::poll_targets::{Arrival, Target};
-use crate::timeline::span::{Detail, EPROBE_DEFER};
+use crate::timeline::span::{Detail, ENODEV, ENXIO, EPROBE_DEFER};
 use crate::timeline::threads::Name;
 use crate::trace::{Kind, MILLISECOND, Nanos, Phase};
 use rustc_hash::{FxHashMap, FxHashSet};
 use signal_hook::consts::{SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGSYS};
 
-const ENODEV: i64 = -19;
-const ENXIO: i64 = -6;
 /// Scripts ask their questions with programs that fail at once.
 const FAILURE_MIN: Nanos = 100 * MILLISECOND;
 const FAILURE_SHARE: Nanos = 100;
@@ -94,7 +92,6 @@ impl<'a> Judge<'a> {
                 };
                 has_failed.then_some(Trouble::ProgramFailed)
             }
-            // A driver answers ENODEV or ENXIO for a device that is not its own.
             (_, 0) | (Kind::Probe, EPROBE_DEFER | ENODEV | ENXIO) => None,
             (Kind::Probe, _) => Some(Trouble::ProbeFailed),
             (Kind::Firmware, _) => Some(Trouble::FirmwareMissing),
