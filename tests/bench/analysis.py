@@ -18,6 +18,7 @@ TRACE = "00000002-0123456789abcdef0123456789abcdef.trace"
 SUBCOMMANDS = {
     "report": "report TRACE",
     "blame": "blame PHASE TRACE",
+    "what-if": "what-if PHASE TRACE",
     "critical-path": "critical-path PHASE TRACE",
     "critical-path --units": "critical-path PHASE --units TRACE",
     "critical-path --to": "critical-path PHASE --to .service TRACE",
@@ -67,6 +68,12 @@ def measure(shape: Shape, events: int, names: list[str]) -> dict[str, Cost]:
             return min(run(arguments, directory) for _ in range(1 if events == LARGE else 5))
 
         return {name: best(name) for name in names}
+
+
+def what_if() -> Iterator[Row]:
+    lists = {shape.__name__: measure(shape, 1_000_000, ["what-if"])["what-if"] for shape in SHAPES}
+    figures = "; ".join(f"{shape}: {cost}" for shape, cost in lists.items())
+    yield Row("what-if on a million events", figures, max(cost.seconds for cost in lists.values()), 10, " s")
 
 
 def analysis() -> Iterator[Row]:

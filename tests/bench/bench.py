@@ -2,17 +2,20 @@
 
 import sys
 
-from analysis import analysis
+from advice import advice
+from analysis import analysis, what_if
 from boot import appliance, whole_boot
 from gate import gate
-from logs import logs
+from logs import logs, without_module
 from memory import memory
 from operations import operations
+from predictions import predictions
 from support import Group
 
 GROUPS: dict[str, Group] = {
     "operations": operations, "memory": memory, "boot": whole_boot, "appliance": appliance,
-    "analysis": analysis, "logs": logs, "gate": gate}
+    "analysis": analysis, "what-if": what_if, "predictions": predictions, "advice": advice,
+    "logs": logs, "without-module": without_module, "gate": gate}
 
 
 def main() -> int:

@@ -14,7 +14,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from statistics import fmean, stdev
 
-from support import HERE, WORK, Row, command, vm
+from support import HERE, WORK, Row, command, package_options, vm
 
 BOOTS = 3
 # The peer: the kernel's own events for what boottrace records, with nothing to save or analyse them.
@@ -98,8 +98,7 @@ class Comparison:
 
 
 def whole_boot() -> Iterator[Row]:
-    drop_in = (HERE / "../../scripts/grub/zz-boottrace.cfg").read_text()
-    words = " ".join(re.findall(r"^(?:trace_instance|kprobe_event)=[^'\s]+", drop_in, re.M))
+    words = package_options("trace_instance|kprobe_event")
     comparison = Comparison("debian", [f"--append={words}"])
     yield comparison.boot("a whole boot of the minimal guest", lambda life: life.boot_with_waits, 0.5)
     yield comparison.instance("the trace instance, in that boot")

@@ -1,4 +1,4 @@
-"""The command's time on logs of 100 MB."""
+"""The command's time on logs of 100 MB, and on a machine without the module."""
 
 import itertools
 import json
@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from analysis import run
-from support import WORK, Row, command
+from support import LAST_BOOT, WORK, Row, command, counts, vm
 
 SIZE = 100_000_000
 # Microseconds, whether it is the kernel's, and the text.
@@ -62,3 +62,17 @@ def logs() -> Iterator[Row]:
             costs[spelling.__name__] = min(run([command(), "report", "log"], Path(name)) for _ in range(3))
     figures = "; ".join(f"{spelling}: {cost}" for spelling, cost in costs.items())
     yield Row("a report on a log of 100 MB", figures, max(cost.seconds for cost in costs.values()), 1, " s")
+
+
+def without_module() -> Iterator[Row]:
+    """The second boot of the appliance, so that there is a last shutdown to tell of."""
+    output = vm("--guest=appliance", "--icount", "--boots=2", "--timeout=1800",
+                "--append=quiet rd.driver.blacklist=boottrace", f"""
+        [ $BOOT = 2 ] || exit 0
+        peer() {{ systemd-analyze; systemd-analyze blame; systemd-analyze critical-chain; }}
+        for command in boottrace peer boottrace peer; do
+            began=$(date +%s%N); $command >$OUT/$command || exit; echo $command $(($(date +%s%N) - began))
+        done; {LAST_BOOT}""", f"--out={WORK}/without-module")
+    own, peer = (counts(output)[name] / 1e6 for name in ("boottrace", "peer"))
+    yield Row("a report without the module", f"{own:.0f} million instructions; systemd-analyze, blame and "
+              f"critical-chain {peer:.0f}", own / peer, 1, " of the peer")

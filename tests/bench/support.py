@@ -1,5 +1,6 @@
 """What the benchmarks share."""
 
+import re
 import subprocess
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -8,6 +9,8 @@ from pathlib import Path
 HERE = Path(__file__).resolve().parent
 CHECKOUT = HERE.parents[1]
 WORK = CHECKOUT / "build/bench"
+# Ends the script of a boot whose shutdown nothing reads.
+LAST_BOOT = "printf '#!/bin/sh\\nexec /sbin/reboot -ff\\n' >/usr/local/bin/reboot; chmod +x /usr/local/bin/reboot"
 
 
 @dataclass
@@ -41,6 +44,12 @@ def programs() -> Path:
 
 def vm(*arguments: str | Path) -> str:
     return subprocess.run([CHECKOUT / "scripts/vm", *arguments], check=True, stdout=subprocess.PIPE, text=True).stdout
+
+
+def package_options(names: str = "reserve_mem|trace_instance|kprobe_event") -> str:
+    """What the package adds to the kernel's command line."""
+    drop_in = (CHECKOUT / "scripts/grub/zz-boottrace.cfg").read_text()
+    return " ".join(re.findall(rf"^(?:BOOTTRACE_OPTIONS=')?((?:{names})=[^'\s]+)", drop_in, re.M))
 
 
 def counts(output: str) -> dict[str, int]:
