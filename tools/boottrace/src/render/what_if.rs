@@ -43,7 +43,7 @@ pub struct Advised {
     /// Best first, as are the costs.
     pub changes: Vec<Row>,
     pub together: Option<Prediction>,
-    /// Units that there is no advice for.
+    /// Things that there is no advice for.
     pub costs: Vec<Row>,
     /// How many more there was no time to try.
     pub untried: usize,
@@ -150,7 +150,7 @@ pub fn write_list(out: &mut dyn Write, predictor: &Predictor<'_>, advised: &Advi
         );
     }
     if !advised.costs.is_empty() {
-        text += "\nNot advice, but what other units cost. Each is the gain if it took no time:\n";
+        text += "\nNot advice, but what other things cost. Each is the gain if it took no time:\n";
         text.extend(advised.costs.iter().map(|row| row.line() + "\n"));
     }
     let predictions = advised.changes.iter().chain(&advised.costs).map(|row| &row.prediction).chain(&advised.together);

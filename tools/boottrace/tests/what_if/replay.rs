@@ -142,6 +142,8 @@ fn what_cannot_be_replayed_gives_a_bound_and_says_why() {
         assert!(row["why_at_most"].as_str().unwrap().contains(why), "{row}");
         assert!(run(&format!("what-if --instant {name} -"), trace).out.contains("at most"));
     }
+    let blame = "Startup finished in 1s (kernel) + 9s (userspace) = 10s\n7.500s slow.service\n300ms small.mount\n";
+    assert_eq!(gain("--instant slow.service", blame), 7500.0);
     assert!(run("what-if --cpus 2 -", log).refusal().contains("needs a replay"));
 }
 

@@ -326,6 +326,15 @@ fn a_generator_is_masked_unless_the_machine_needs_it() {
 }
 
 #[test]
+fn a_slow_program_outside_units_has_its_cost() {
+    let rows = list("", &boot_with_program(700).text().replace("/system.slice/a.service", "/"));
+    assert_eq!(
+        (&rows[0]["name"], &rows[0]["ms"], &rows[0]["advice"]),
+        (&"/bin/script".into(), &720.0.into(), &Value::Null)
+    );
+}
+
+#[test]
 fn a_change_that_gains_only_after_another_is_listed_as_such_and_the_report_ends_with_the_best() {
     let trace =
         units(2, &[("cups.service", &[], &[Op::Sleep(3000)]), ("a-wait-online.service", &[], &[Op::Sleep(2000)])]);

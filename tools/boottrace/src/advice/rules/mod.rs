@@ -11,11 +11,14 @@ mod sleeps;
 
 use super::rule::{Found, Rule};
 use super::units;
+use crate::analysis::critical_path::{Step, Subject};
 use crate::analysis::usage::unit_cpu_times;
 use crate::analysis::what_if::Predictor;
 use crate::timeline::Timeline;
 use crate::trace::Kind;
 use rustc_hash::FxHashMap;
+
+const OUTSIDE_UNITS: usize = 8;
 
 const RULES: [Rule; 19] = [
     barriers::WAIT_ONLINE,
@@ -44,7 +47,7 @@ pub fn cases(predictor: &Predictor<'_>) -> Vec<Found> {
     cases.filter(|case| !units::is_guard(&case.name) || &*case.name == early::TESTER).collect()
 }
 
-/// Every unit, with no advice.
+/// Every unit, and the longest programs and drivers outside units, with no advice.
 pub fn costs(predictor: &Predictor<'_>) -> Vec<Found> {
     let changes = &predictor.changes;
     let cpu_times = FxHashMap::from_iter(unit_cpu_times(changes.timeline, changes.phase).ranked());
@@ -53,5 +56,16 @@ pub fn costs(predictor: &Predictor<'_>) -> Vec<Found> {
         let length = units::time_in_jobs(changes, unit).max(cpu_times.get(&unit.name).copied().unwrap_or(0));
         Found { name: unit.name.clone(), kind: Kind::Unit, length, change: changes.instant_unit(id), advice: None }
     });
-    costs.collect()
+    let steps = predictor.path.longest(changes.timeline, OUTSIDE_UNITS).into_iter();
+    let is_init = |step: &Step| {
+        step.kind == Kind::Process && step.thread().is_some_and(|id| changes.timeline.threads[id].tid == 1)
+    };
+    let others = steps.filter(|step| step.unit.is_none() && !is_init(step)).filter_map(|step| {
+        let Subject::Named(name) = step.subject else {
+            return None;
+        };
+        let (kind, change) = changes.instant(&name)?;
+        Some(Found { name, kind, length: step.length, change, advice: None })
+    });
+    costs.chain(others).collect()
 }

@@ -2,12 +2,15 @@
 
 use crate::analysis::replay::Removal;
 use crate::timeline::span::SpanId;
+use crate::trace::Nanos;
 
 #[derive(Clone, Default)]
 pub struct Change {
     pub removals: Vec<Removal>,
     /// The spans that it shortens. Where there is no replay, their time on the critical path is its bound.
     pub spans: Vec<SpanId>,
+    /// The length of those whose place is not known.
+    pub unplaced: Nanos,
     pub cpus: Option<usize>,
 }
 
@@ -15,7 +18,7 @@ impl Change {
     pub fn and(mut self, other: Self) -> Self {
         self.removals.extend(other.removals);
         self.spans.extend(other.spans);
-        Self { cpus: other.cpus.or(self.cpus), ..self }
+        Self { unplaced: self.unplaced.saturating_add(other.unplaced), cpus: other.cpus.or(self.cpus), ..self }
     }
 }
 

@@ -158,9 +158,13 @@ impl<'a> Changes<'a> {
             let kind = if threads[*named.peek()?].is_kernel { Kind::Kthread } else { Kind::Process };
             Some((kind, named.map(|thread| Removal::Work(thread, self.times())).collect()))
         };
+        let unplaced = || {
+            let span = self.timeline.unplaced.iter().find(|span| span.phase == self.phase && &*span.name == name)?;
+            Some((span.kind, Change { unplaced: span.length(), ..Change::default() }))
+        };
         let unit = self.unit_named(name).map(|unit| (Kind::Unit, self.instant_unit(unit)));
         // A module, its initcall and its probes are one driver.
         let is_it = |span: &Span| &*span.name == name || is_driver(span);
-        unit.or_else(|| spans_that(&is_it)).or_else(|| spans_that(&is_program)).or_else(of_threads)
+        unit.or_else(|| spans_that(&is_it)).or_else(|| spans_that(&is_program)).or_else(of_threads).or_else(unplaced)
     }
 }

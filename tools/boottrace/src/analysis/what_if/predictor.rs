@@ -69,7 +69,7 @@ fn has_ended(timeline: &Timeline, phase: Phase) -> bool {
 impl<'a> Predictor<'a> {
     pub fn new(timeline: &'a Timeline, phase: Phase) -> Result<Self, Error> {
         let window = timeline.window(phase).map_err(Error::Timeline)?;
-        if !has_ended(timeline, phase) {
+        if !has_ended(timeline, phase) || window.length() == 0 {
             return Err(Error::NotEnded(phase));
         }
         let mut gaps = [false, true].into_iter().flat_map(|of_init| timeline.wait_gaps(phase, of_init));
@@ -117,7 +117,7 @@ impl<'a> Predictor<'a> {
                 return Err(Error::NoWaits);
             }
             Err(bound) => {
-                let gain = self.time_on_path(change, Nanos::MAX) as i64;
+                let gain = self.time_on_path(change, Nanos::MAX).saturating_add(change.unplaced) as i64;
                 return Ok(Prediction { gain, bound: Some(bound), limits: Vec::new() });
             }
         };
