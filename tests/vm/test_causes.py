@@ -28,9 +28,11 @@ def test_a_wait_inside_the_kernel_names_its_interrupt_or_its_holder(vm):
         dmesg -n 3; /run/tasklet; /run/usb; /run/mutex; /run/spin; /run/probe
     """ + REPORT)
     assert "  at bt_reset_controller [bt_causes]" in run.printed()
+    # Five causes and a stall may be more than a screen, so these two, the shortest, are taken from the JSON.
+    steps = {step["name"]: step for step in run.json("json")["boot"]["critical_path"]}
+    for step in (steps["/run/tasklet"], steps["/run/usb"]):
+        assert "interrupt bt_hcd:usb9" in step["on"] and "in bt_transfer" in " ".join(step["why"]), step
     assert_told(run["text"],
-                r"/run/tasklet: waited for interrupt bt_hcd:usb9.* in bt_transfer",
-                r"/run/usb: waited for interrupt bt_hcd:usb9.* in bt_transfer",
                 r"bt_recovery: .*sleep.*held up /run/mutex.* a kernel lock in bt_take_bus",
                 r"/run/spin: ran.* kernel .* in bt_spin",
                 r"Stalled .* probe bt-controller.0(.*\n)+.*kworker.* runs its work item.*\s+bt_reset_controller")

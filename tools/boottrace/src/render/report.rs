@@ -51,20 +51,30 @@ fn history_notes(last: &Last, failures: &Failures) -> impl Iterator<Item = Strin
 
 pub fn write(out: &mut dyn Write, report: &Report, last: &Last, failures: &Failures, best: &Best) -> io::Result<()> {
     let has_both = report.boot.is_some() && report.shutdown.is_some();
-    let (lines, steps) = if has_both { (LINES_FOR_BOTH, 3..=4) } else { (LINES, 4..=8) };
+    let (lines, steps) = if has_both { (LINES_FOR_BOTH, 3..=4) } else { (LINES, 5..=8) };
     let fullest = Room { steps: *steps.end(), is_terse: false };
     let mut screen = Vec::new();
     for room in [fullest].into_iter().chain(steps.rev().map(|steps| Room { steps, is_terse: true })) {
-        let mut text = Vec::new();
-        write_lines(&mut text, report, last, failures, room)?;
-        what_if::write_best(&mut text, best, room.is_terse)?;
-        screen.clear();
-        screen::write_wrapped(&mut screen, &String::from_utf8_lossy(&text))?;
-        if screen.iter().filter(|&&byte| byte == b'\n').count() <= lines {
+        screen = screen::lines(|out| write_lines(out, report, last, failures, room))?;
+        let Some(spare) = lines.checked_sub(screen.len()) else {
+            screen.extend(screen::lines(|out| what_if::write_best(out, best, true))?);
+            continue;
+        };
+        let full = screen::lines(|out| what_if::write_best(out, best, false))?;
+        screen.extend(if full.len() <= spare {
+            full
+        } else {
+            screen::lines(|out| what_if::write_best(out, best, true))?
+        });
+        // The changes take the place of empty lines before that of a step.
+        while let Some(empty) = screen.iter().rposition(String::is_empty).filter(|_| screen.len() > lines) {
+            screen.remove(empty);
+        }
+        if screen.len() <= lines {
             break;
         }
     }
-    out.write_all(&screen)
+    screen.iter().try_for_each(|line| writeln!(out, "{line}"))
 }
 
 fn write_lines(out: &mut dyn Write, report: &Report, last: &Last, failures: &Failures, room: Room) -> io::Result<()> {

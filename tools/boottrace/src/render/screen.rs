@@ -10,6 +10,14 @@ pub(super) const ROW_INDENT: usize = 19;
 /// Stands for the space within an amount or a command, which is no place to break.
 const TIE: &str = "\u{2007}";
 
+/// What `write` writes, as the screen would have it.
+pub(super) fn lines(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<Vec<String>> {
+    let (mut text, mut wrapped) = (Vec::new(), Vec::new());
+    write(&mut text)?;
+    write_wrapped(&mut wrapped, &String::from_utf8_lossy(&text))?;
+    Ok(String::from_utf8_lossy(&wrapped).lines().map(str::to_owned).collect())
+}
+
 /// Breaks only between words, so that a name stays whole.
 pub(super) fn write_wrapped(out: &mut dyn Write, text: &str) -> io::Result<()> {
     let command = Regex::new("`[^`]*`").map_err(io::Error::other)?;
