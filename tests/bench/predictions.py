@@ -40,7 +40,7 @@ def masking(*units: str) -> Change:
 
 def without_sleeps() -> dict[str, str]:
     root = subprocess.check_output([CHECKOUT / "scripts/guest-root", "appliance"], text=True).strip()
-    return {WRAPPER: Path(root, WRAPPER).read_text().replace("undef, undef, 0.5;", "undef, undef, 0;")}
+    return {WRAPPER: Path(root, WRAPPER).read_text().replace("undef, undef, 0.5", "undef, undef, 0")}
 
 
 OF_BOOTS = [

@@ -3,10 +3,12 @@
 use super::poll_targets::{CHECK_MAX, Checks, Target};
 use super::sleepers::Sleepers;
 use super::threads::{ThreadId, Threads, Wait};
-use crate::trace::{Nanos, Trace};
+use crate::trace::{Nanos, SECOND, Trace};
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
 
+/// A loop that lasts longer has had its looks recorded.
+pub const UNWATCHED_MAX: Nanos = 3 * SECOND / 2;
 const SLEEPS_MIN: usize = 3;
 /// A loop may back off, by less than this factor in a round.
 const BACK_OFF_MAX: Nanos = 3;

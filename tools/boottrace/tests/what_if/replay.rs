@@ -125,6 +125,18 @@ fn a_client_does_not_wait_for_whoever_a_server_or_a_worker_happened_to_serve_bef
 }
 
 #[test]
+fn a_short_poll_ends_sooner_with_the_rest_of_its_unit() {
+    let mut boot = Boot::new();
+    boot.spawn(110, 1, 10, "/bin/control").at(110, 10, "cgroup path=/db.service").spawn(120, 10, 11, "/bin/server");
+    for time in (200..1000).step_by(100) {
+        boot.at(time, 10, "asleep on=sleep").wait(10, [time, time + 99, time + 99], "timer");
+    }
+    boot.wait(11, [121, 940, 940], "io").at(950, 11, "asleep on=socket").exit(1000, 10);
+    let trace = boot.wait(1, [111, 1000, 1000], "10").end_boot(1005).text();
+    assert!((700.0..800.0).contains(&gain("--instant server", &trace)), "{}", gain("--instant server", &trace));
+}
+
+#[test]
 fn what_cannot_be_replayed_gives_a_bound_and_says_why() {
     let lossy = boot_with_program(500).text().replacen("dropped=0", "dropped=5", 1);
     let log = "[ 0.000000] Linux version 6.12\n[ 1.000000] calling  slow_init+0x0/0x9 @ 1\n\

@@ -7,11 +7,10 @@ use crate::analysis::what_if::{Change, Changes};
 use crate::render::text::{counted, duration, titled};
 use crate::timeline::Timeline;
 use crate::timeline::poll_targets::{Arrival, Target};
+use crate::timeline::polls::UNWATCHED_MAX;
 use crate::timeline::threads::{Name, ThreadId, Wait};
-use crate::trace::{Kind, Nanos, SECOND};
+use crate::trace::{Kind, Nanos};
 use std::collections::BTreeMap;
-
-const WATCHED_FROM: Nanos = 3 * SECOND / 2;
 
 /// The sleeps of one process, or of its `sleep` commands, in time order.
 struct Sleeper {
@@ -46,7 +45,7 @@ pub const POLL: Rule = Rule {
                     (0, format!("{rounds}, and {program} never succeeded."), "Make that succeed, or take the loop out.")
                 }
                 // The module watches a loop of this length, and saw nothing fail in it.
-                None if last.woken >= sleeps[0].1.start + WATCHED_FROM => {
+                None if last.woken >= sleeps[0].1.start + UNWATCHED_MAX => {
                     (0, format!("{rounds}, and no look in between was seen to fail."), sooner)
                 }
                 _ => (last.start, format!("{rounds}. What it waited for came at some time in that."), sooner),

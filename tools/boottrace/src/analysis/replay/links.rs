@@ -77,7 +77,12 @@ fn name_clients(script: &mut Script, scene: &Scene<'_>, in_time_order: &[StepId]
         let is_stopping = scene.stop(step.thread()).is_some_and(|stop| stop.time <= step.start);
         script.steps[id].client = match step.waker.map(|waker| &steps[waker as usize]) {
             _ if step.client.is_some() => step.client,
-            _ if is_stopping || (is_first && !threads[step.thread()].is_kernel) => None,
+            _ if is_stopping => None,
+            // A server's workers have its client.
+            Some(waker) if units[step.thread()].is_some() && units[waker.thread()] == units[step.thread()] => {
+                waker.client
+            }
+            _ if is_first && !threads[step.thread()].is_kernel => None,
             Some(waker) if step.is_request => waker.client.or(units[waker.thread()]),
             // A server that was idle for long has finished with its client.
             _ if step.start >= step.since + LONG || step.is_request => None,

@@ -3,6 +3,7 @@
 use super::script::Gate;
 use crate::timeline::jobs::{Action, UnitId};
 use crate::timeline::poll_targets::{Arrival, Target};
+use crate::timeline::polls::UNWATCHED_MAX;
 use crate::timeline::sleepers::On;
 use crate::timeline::threads::{Cause, ThreadId, Wait};
 use crate::timeline::{Deferred, Timeline};
@@ -120,6 +121,7 @@ impl<'a> Scene<'a> {
             all.push(wake_up);
         }
         self.cut_time_outs_short(thread, &mut all);
+        self.end_short_polls(thread, &mut all);
         if own.is_kernel {
             self.add_work_items(thread, &mut all);
         } else if let Some(stop) = self.stop(thread) {
@@ -205,6 +207,34 @@ impl<'a> Scene<'a> {
                 }
                 _ => None,
             };
+        }
+    }
+
+    /// The module does not watch a poll that is soon over. Its unit's other processes are what it is taken to be for.
+    fn end_short_polls(&self, thread: ThreadId, all: &mut [WakeUp]) {
+        let Timeline { threads, sleepers, jobs, .. } = self.timeline;
+        let unit = threads.unit(thread).filter(|_| all.len() > 2 && !threads[thread].is_daemon);
+        let Some(unit) = unit.and_then(|unit| jobs.named(&unit)) else {
+            return;
+        };
+        let is_nap = |wake_up: &&mut WakeUp| {
+            let asleep = sleepers.at(threads, thread, wake_up.start).filter(|_| wake_up.gate == Gate::Pause);
+            asleep.is_some_and(|asleep| asleep.blockage.on == On::Sleep)
+        };
+        let mut naps: Vec<_> = all.iter_mut().filter(is_nap).collect();
+        let [first, .., last] = &naps[..] else {
+            return;
+        };
+        let (began, last_nap) = (first.since, last.since..last.start);
+        let others =
+            unit.threads.iter().copied().filter(|&other| other != thread && threads[other].born < last_nap.end);
+        let others = others.take_while(|_| last_nap.end < began + UNWATCHED_MAX);
+        let points = others.map(|thread| Point { thread, time: sleepers.last_awake(threads, thread, last_nap.end) });
+        if let Some(provider) = points.filter(|point| last_nap.contains(&point.time)).max_by_key(|point| point.time) {
+            for nap in &mut naps {
+                (nap.gate, nap.waker) =
+                    (if nap.since < last_nap.start { Gate::Either } else { Gate::Waker }, Some(provider));
+            }
         }
     }
 

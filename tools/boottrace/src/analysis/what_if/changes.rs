@@ -2,7 +2,7 @@
 
 use super::change::Change;
 use crate::analysis::replay::Removal;
-use crate::timeline::jobs::UnitId;
+use crate::timeline::jobs::{DEVICE_MANAGER, UnitId};
 use crate::timeline::span::{End, Span, SpanId};
 use crate::timeline::threads::ThreadId;
 use crate::timeline::{Timeline, Window};
@@ -10,6 +10,8 @@ use crate::trace::text::base_name;
 use crate::trace::{Kind, Nanos, Phase};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::ops::Range;
+
+const COLDPLUG: &str = "systemd-udev-trigger.service";
 
 pub struct Changes<'a> {
     pub timeline: &'a Timeline,
@@ -80,7 +82,16 @@ impl<'a> Changes<'a> {
 
     pub fn masking(&self, unit: UnitId) -> Change {
         let absent = |unit| self.instant_unit(unit).and([Removal::Presence(unit)].into_iter().collect());
-        self.brought_by(unit).into_iter().map(absent).collect()
+        self.brought_by(unit).into_iter().map(absent).chain(self.coldplug(unit)).collect()
+    }
+
+    /// udev's work on the events that `unit` asked for. They are queued before udev runs, so no wake-up tells of that.
+    fn coldplug(&self, unit: UnitId) -> Option<Change> {
+        let jobs = &self.timeline.jobs;
+        let udev =
+            jobs.named(DEVICE_MANAGER).filter(|_| &*jobs.units[unit].name == COLDPLUG && self.phase == Phase::Boot)?;
+        let workers = udev.threads.iter().filter(|thread| !udev.commands.contains(thread));
+        Some(workers.map(|&thread| Removal::Work(thread, self.times())).collect())
     }
 
     fn unit_spans(&self, unit: UnitId) -> impl Iterator<Item = SpanId> {
