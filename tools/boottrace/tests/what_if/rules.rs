@@ -190,7 +190,7 @@ fn a_poll_loses_only_the_time_since_its_file_came_and_ends_sooner_if_that_does()
 fn with_hog(name: &str, cpus: usize) -> String {
     let trace = units(cpus, &[(name, &[], &[Op::Run(1500)]), ("work.service", &[], &[Op::Run(1000), Op::Sleep(1000)])]);
     let ended = format!("job_end unit={name}");
-    let trace: String = trace.lines().filter(|line| !line.contains(&ended)).map(|line| format!("{line}\n")).collect();
+    let trace: String = trace.split_inclusive('\n').filter(|line| !line.contains(&ended)).collect();
     let samples: Vec<_> =
         (1..15).map(|index| format!("{} 2 sample ns=100000000 doing=user", 100 + index * 100)).collect();
     let ended = format!("103 1 {ended} action=start result=done");
