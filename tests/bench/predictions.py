@@ -121,8 +121,8 @@ def predictions() -> Iterator[Row]:
     stops = sorted(stopped.result()[:BASELINES], key=lambda trace: length(trace, "shutdown"))
     trace, stop = starts[BASELINES // 2], stops[BASELINES // 2]
     blame = trace.with_name("blame").read_text()
-    results = [(change.name, predicted(trace, change.asked), length(trace) - length(changed), blamed(blame, change.units))
-               for change, changed in zip(OF_BOOTS, boots[BASELINES:])]
+    results = [(change.name, predicted(trace, change.asked), length(trace) - length(changed),
+                blamed(blame, change.units)) for change, changed in zip(OF_BOOTS, boots[BASELINES:])]
     results += [(f"a shutdown without {unit}", predicted(stop, f"--shutdown --without {unit}"),
                  length(stop, "shutdown") - length(changed, "shutdown"), "nothing")
                 for unit, changed in zip(OF_SHUTDOWNS, stopped.result()[BASELINES:])]
