@@ -84,14 +84,21 @@ traces: ## record again the boots that the command's tests read; INTO= another d
 
 lint: ## run the linters
 	@scripts/sdk scripts/lint
+	@SDK=viewers scripts/sdk scripts/page-tools lint
 
 format: ## format the Rust code
 	@scripts/sdk scripts/lint --format
 
 bench: ## measure the cost of tracing, beside its peers; BENCH= picks rows
+ifneq ($(filter chart,$(or $(BENCH),chart)),)
+	@scripts/build-command >/dev/null
+	@SDK=viewers scripts/sdk python3 -B tests/viewers/bench.py
+endif
+ifneq ($(BENCH),chart)
 	@scripts/guest-root >/dev/null
 	@scripts/guest-root appliance >/dev/null
-	@scripts/sdk python3 -B tests/bench/bench.py $(BENCH)
+	@scripts/sdk python3 -B tests/bench/bench.py $(filter-out chart,$(BENCH))
+endif
 
 help: ## list the targets
 	@sed -n 's/^\([a-z0-9_-]*\):.*## /\1\t/p' Makefile | expand -t 18

@@ -34,7 +34,8 @@ pub fn explain(content: &[u8]) {
         }
         None => {
             let timeline = import::read(file.as_ref(), None).ok().and_then(|trace| Timeline::new(&trace).ok());
-            if let Some(page) = timeline.and_then(|timeline| Page::new(&timeline, false).ok()) {
+            if let Some(page) = timeline.and_then(|timeline| Page::new(&timeline, false, boottrace::advice::list).ok())
+            {
                 svg::write(&mut out, &page).unwrap();
             }
         }

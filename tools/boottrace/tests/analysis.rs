@@ -176,7 +176,7 @@ fn no_damage_to_a_real_trace_makes_an_analysis_panic_or_lose_its_sum() {
         let path = CriticalPath::of(&timeline, Phase::Boot).unwrap();
         assert_eq!(path.steps.iter().map(|step| step.length).sum::<u64>(), path.end - path.start);
         assert!(blame::rows(&timeline, Phase::Boot, &path).iter().all(|row| row.own <= row.length));
-        Page::new(&timeline, false).unwrap();
+        Page::new(&timeline, false, boottrace::advice::list).unwrap();
         perfetto::write(&mut std::io::sink(), &timeline).unwrap();
     }
 }

@@ -96,3 +96,15 @@ fn compare_takes_saved_boots_on_either_side() {
     assert_eq!(change("--base DIR/00000001-a1.trace --new-boot -1"), (300.0, 0));
     assert!(saved.run("compare --base DIR/00000001-a1.trace").errors.contains("--new"));
 }
+
+#[test]
+fn three_boots_have_a_trend() {
+    let directory = tempfile::tempdir().unwrap();
+    let bars = |index: u64, ms| {
+        let trace = common::Boot::new().end_boot(ms).text();
+        fs::write(directory.path().join(format!("0000000{index}-0{index}.trace")), trace).unwrap();
+        let list = common::run(&format!("list -D {}", directory.path().display()), "").out;
+        list.lines().skip(1).map(|line| line.matches('#').count()).collect::<Vec<_>>()
+    };
+    assert_eq!([bars(2, 1000), bars(4, 2000), bars(6, 4000)], [vec![0], vec![0, 0], vec![4, 8, 16]]);
+}

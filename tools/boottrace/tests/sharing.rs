@@ -67,7 +67,7 @@ fn users_text_stays_text_everywhere() {
     );
     assert!(run("export --format folded -", &trace).out.lines().all(|line| line.matches(';').count() <= 3));
     assert!(svg_texts(&chart("svg", &trace)).iter().any(|text| text == SHOWN));
-    assert_eq!(chart("html", &trace).matches("</script>").count(), 2);
+    assert_eq!(chart("html", &trace).matches("</script>").count(), 3);
     assert!(run("blame -", &trace).out.contains(SHOWN));
 }
 
@@ -85,4 +85,17 @@ fn a_chart_that_fails_leaves_the_old_file() {
     run(&format!("chart -o {} -", file.display()), "no trace").refusal();
     assert_eq!(std::fs::read_to_string(file).unwrap(), "old");
     assert!(run("chart -o x.png -", DEBIAN).refusal().contains(".html or .svg"));
+}
+
+#[test]
+fn the_picture_and_perfetto_have_the_load_and_the_jobs() {
+    let trace = DEBIAN.replace("\nend\n", "\n4000000000 boot 0 1 sample ns=50000000 doing=user\nend\n");
+    let (picture, perfetto) = (chart("svg", &trace), run("export --format perfetto -", &trace).json());
+    assert!(picture.contains("<path class=\"running\"") && picture.contains("<title>systemd-logind.service: "));
+    assert!(
+        ["Load on 1 CPU", "Critical path by unit"].iter().all(|title| svg_texts(&picture).contains(&title.to_string()))
+    );
+    let events = perfetto["traceEvents"].as_array().unwrap();
+    assert!(events.iter().any(|event| event["ph"] == "C"));
+    assert!(events.iter().any(|event| event["name"] == "systemd-logind.service" && event["cat"] == "unit"));
 }

@@ -4,7 +4,7 @@ mod rule;
 mod rules;
 mod units;
 
-use crate::analysis::what_if::{Change, Predictor};
+use crate::analysis::what_if::{Change, Predictor, is_quick};
 use crate::render::what_if::{Advised, Best, Row};
 use crate::timeline::Timeline;
 use crate::trace::{MILLISECOND, Nanos, Phase};
@@ -21,8 +21,6 @@ const BEST: usize = 3;
 /// How many steps may be played for a list, and for a report.
 const THOROUGH: usize = 20_000_000;
 const QUICK: usize = 1_000_000;
-/// A report on a trace with more waits or spans than this would take too long.
-const QUICK_SIZE_MAX: usize = 100_000;
 
 /// Tries what the rules found, most recorded time first, as long as its effort lasts.
 struct Trial<'a> {
@@ -89,8 +87,7 @@ pub fn list(predictor: &Predictor<'_>) -> Advised {
 
 /// For the end of a report.
 pub fn best(timeline: &Timeline) -> Best {
-    let waits: usize = timeline.threads.all.iter().map(|thread| thread.waits.len()).sum();
-    if waits.max(timeline.spans.len()) > QUICK_SIZE_MAX {
+    if !is_quick(timeline) {
         return Best::NotSought;
     }
     let of_phase = |phase| {

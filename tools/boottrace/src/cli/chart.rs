@@ -2,6 +2,7 @@
 
 use super::input::Input;
 use super::output::write_to;
+use crate::advice;
 use crate::render::chart::{Page, html, svg};
 use crate::render::errors::Refusal;
 use anyhow::{Result, bail};
@@ -28,7 +29,7 @@ impl Chart {
             Some("svg") => svg::write,
             _ => bail!(Refusal::UnknownChartFormat(self.output)),
         };
-        let page = Page::new(&self.input.timeline()?, self.shutdown)?;
+        let page = Page::new(&self.input.timeline()?, self.shutdown, advice::list)?;
         write_to(Some(&self.output), out, |out| write(out, &page))
     }
 }

@@ -7,6 +7,7 @@ use crate::analysis::findings::caveats;
 use crate::analysis::profile::{Profile, profile};
 use crate::analysis::support;
 use crate::render;
+use crate::system::files::replace_for_user;
 use crate::trace::Phase;
 use anyhow::{Context, Result};
 use std::io::Write;
@@ -43,6 +44,9 @@ pub struct Compare {
     /// Show every change
     #[arg(short, long)]
     all: bool,
+    /// Also write a page with the two sides beside each other
+    #[arg(short, long, value_name = "FILE.html")]
+    output: Option<PathBuf>,
     /// Print an array of rows
     #[arg(long)]
     json: bool,
@@ -74,6 +78,9 @@ impl Compare {
         };
         let mut notes = render::compare::notes(&comparison, &found);
         notes.extend(objections.iter().map(|(boot, defect)| render::compare::objection(&names[*boot], defect)));
+        if let Some(file) = &self.output {
+            replace_for_user(file, |out| render::chart::comparison::write(out, &comparison, &notes))?;
+        }
         keep_verdict(
             written.and_then(|()| render::caveats::write(out, notes, self.json)),
             out,

@@ -131,6 +131,8 @@ pub(super) fn sentence(caveat: &Finding<Caveat>) -> String {
              and the drivers' part of a shutdown."
             .to_owned(),
         Caveat::Imported(Source::Bootstage | Source::Tslog) => "It shows no processes and no waits.".to_owned(),
+        // It may be FreeBSD's.
+        Caveat::Imported(Source::BoottraceLog) => "This is a boottrace log: it shows no processes and no waits.".to_owned(),
         Caveat::Imported(source) => format!(
             "This is {}: it shows no processes and no waits. A copy of /proc/boottrace/events has them.",
             identity::source(*source)

@@ -3,7 +3,7 @@
 use super::blame::write_more;
 use super::caveats;
 use super::text::{counted, titled};
-use crate::analysis::compare::{Change, Comparison};
+use crate::analysis::compare::{Change, Comparison, Row};
 use crate::analysis::findings::Finding;
 use crate::analysis::findings::caveats::Caveat;
 use crate::analysis::support::Defect;
@@ -40,12 +40,37 @@ pub fn objection(name: &str, defect: &Defect) -> String {
     format!("FAIL: {} cannot support a verdict: {cause}.", harmless(name))
 }
 
+pub(super) fn side(mean: f64, spread: Option<f64>) -> String {
+    format!("{mean:.0}{}", spread.map(|spread| format!(" ±{spread:.0}")).unwrap_or_default())
+}
+
+fn change(row: &Row) -> &'static str {
+    match row.change {
+        Change::Grew => "grew",
+        Change::Shrank => "shrank",
+        Change::Appeared => "appeared",
+        Change::Vanished => "vanished",
+    }
+}
+
+fn judgement(row: &Row) -> Option<&'static str> {
+    if row.regressed { Some("REGRESSED") } else { (row.significant == Some(false)).then_some("noise") }
+}
+
+pub(super) fn verdict(row: &Row) -> &'static str {
+    judgement(row).unwrap_or(change(row))
+}
+
+pub(super) fn title(row: &Row) -> String {
+    let cause = row.explained_by.as_ref().map(|cause| format!("explained by {cause}"));
+    let is_on_one_side = judgement(row).is_some() && (row.base_ms == 0.0 || row.new_ms == 0.0);
+    let note = cause.or(is_on_one_side.then(|| change(row).to_owned()));
+    titled(&row.name, row.unit.as_deref(), note.as_deref())
+}
+
 /// `supported` is whether the boots could show that nothing regressed.
 pub fn write(out: &mut dyn Write, comparison: &Comparison, all: bool, supported: bool) -> io::Result<()> {
     let (rows, regressions) = (&comparison.rows, comparison.regressions());
-    let side = |mean: f64, spread: Option<f64>| {
-        format!("{mean:.0}{}", spread.map(|spread| format!(" ±{spread:.0}")).unwrap_or_default())
-    };
     writeln!(
         out,
         "{:<9} {:>9} {:>12} {:>12}   {:<9} name (* is on the critical path)",
@@ -53,24 +78,12 @@ pub fn write(out: &mut dyn Write, comparison: &Comparison, all: bool, supported:
     )?;
     let shown = if all { rows.len() } else { ROWS_SHOWN.max(regressions) };
     for row in rows.iter().take(shown) {
-        let change = match row.change {
-            Change::Grew => "grew",
-            Change::Shrank => "shrank",
-            Change::Appeared => "appeared",
-            Change::Vanished => "vanished",
-        };
-        let judgement =
-            if row.regressed { Some("REGRESSED") } else { (row.significant == Some(false)).then_some("noise") };
-        let verdict = judgement.unwrap_or(change);
-        let cause = row.explained_by.as_ref().map(|cause| format!("explained by {cause}"));
-        let note =
-            cause.or((judgement.is_some() && (row.base_ms == 0.0 || row.new_ms == 0.0)).then(|| change.to_owned()));
         let (base, new, mark) = (
             side(row.base_ms, row.base_spread_ms),
             side(row.new_ms, row.new_spread_ms),
             if row.critical { '*' } else { ' ' },
         );
-        let title = titled(&row.name, row.unit.as_deref(), note.as_deref());
+        let (verdict, title) = (verdict(row), title(row));
         writeln!(out, "{verdict:<9} {:>+6.0} ms {base:>12} {new:>12} {mark} {:<9} {title}", row.ms, row.kind.label())?;
     }
     write_more(out, rows.len().saturating_sub(shown))?;

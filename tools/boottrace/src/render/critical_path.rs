@@ -202,7 +202,9 @@ pub(super) fn why_line(step: &Step, total: Nanos, is_terse: bool) -> Option<Stri
 /// As in TSLOG's charts, the thread that is waited for goes on top of the one that waits.
 pub(super) fn stack(timeline: &Timeline, step: &Step) -> Vec<Name> {
     let names = |span| {
+        // PID 1's first program is taken to be around its initcalls, although it began later.
         let spans = timeline.lineage(span).map(|id| &timeline.spans[id]);
+        let spans = spans.filter(|span| span.kind != Kind::Process || span.start < step.start + step.length);
         let mut names: Vec<Name> =
             spans
                 .map(|span| {

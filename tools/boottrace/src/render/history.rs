@@ -9,6 +9,10 @@ use crate::trace::milliseconds;
 use serde::Serialize;
 use std::io::{self, Write};
 
+/// From so many boots on, each has a bar, of which the longest is so wide.
+const TREND_FROM: usize = 3;
+const TREND_WIDTH: usize = 16;
+
 fn ending(entry: &Entry) -> String {
     let ending = match &entry.outline {
         Ok(outline) => outline.ending.as_ref().map_or("running".to_owned(), ending::brief),
@@ -32,13 +36,28 @@ pub fn write(out: &mut dyn Write, entries: &[Entry]) -> io::Result<()> {
     let before_kernel = |entry: &Entry| entry.identity.before_kernel?.split.sum();
     let is_known = entries.iter().any(|entry| before_kernel(entry).is_some());
     let column = |text: &str| if is_known { format!(" {text:>10}") } else { String::new() };
-    writeln!(out, "{:>3} {:<8} {:<23}{} {:>10}  ending", "-b", "id", "booted", column("before"), "boot")?;
+    let length = |entry: &Entry| entry.outline.as_ref().ok()?.boot;
+    let has_trend = entries.iter().filter_map(length).count() >= TREND_FROM;
+    let longest = entries.iter().filter_map(length).max().unwrap_or(0).max(1);
+    let trend = |text: &str| if has_trend { format!("  {text:<TREND_WIDTH$}") } else { String::new() };
+    writeln!(
+        out,
+        "{:>3} {:<8} {:<23}{} {:>10}{}  ending",
+        "-b",
+        "id",
+        "booted",
+        column("before"),
+        "boot",
+        trend("trend")
+    )?;
     for entry in entries {
         let id = entry.identity.boot_id.as_deref().unwrap_or_default();
         let date = identity::date(&entry.identity).unwrap_or_default();
-        let boot = entry.outline.as_ref().ok().and_then(|outline| outline.boot).map(duration).unwrap_or_default();
+        let boot = length(entry).map(duration).unwrap_or_default();
         let before = column(&before_kernel(entry).map(duration).unwrap_or_default());
-        writeln!(out, "{:>3} {id:<8.8} {date:<23}{before} {boot:>10}  {}", entry.offset, ending(entry))?;
+        let marks = length(entry).map_or(0.0, |length| (length as f64 / longest as f64 * TREND_WIDTH as f64).round());
+        let trend = trend(&"#".repeat(marks as usize));
+        writeln!(out, "{:>3} {id:<8.8} {date:<23}{before} {boot:>10}{trend}  {}", entry.offset, ending(entry))?;
     }
     Ok(())
 }

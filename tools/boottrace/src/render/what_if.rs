@@ -50,11 +50,11 @@ pub struct Advised {
 }
 
 impl Row {
-    fn is_at_most(&self) -> bool {
+    pub(super) fn is_at_most(&self) -> bool {
         self.prediction.bound.is_some() || self.advice.as_ref().is_some_and(|advice| advice.is_partial)
     }
 
-    fn title(&self) -> String {
+    pub(super) fn title(&self) -> String {
         self.advice.as_ref().map_or(self.name.to_string(), |advice| format!("{} {}", advice.action, self.name))
     }
 
@@ -72,7 +72,7 @@ fn signed(gain: i64) -> String {
     format!("{}{}", if gain <= -50_000 { "-" } else { "" }, duration(gain.unsigned_abs()))
 }
 
-fn gain(is_at_most: bool, prediction: &Prediction) -> String {
+pub(super) fn gain(is_at_most: bool, prediction: &Prediction) -> String {
     format!("{}{}", if is_at_most { "at most " } else { "" }, signed(prediction.gain))
 }
 

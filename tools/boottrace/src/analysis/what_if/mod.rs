@@ -6,4 +6,4 @@ mod predictor;
 
 pub use change::Change;
 pub use changes::Changes;
-pub use predictor::{Bound, Error, Limit, Prediction, Predictor};
+pub use predictor::{Bound, Error, Limit, Prediction, Predictor, is_quick};

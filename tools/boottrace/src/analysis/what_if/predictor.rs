@@ -12,6 +12,7 @@ use rustc_hash::FxHashSet;
 
 /// A replay that misses the recorded length by a larger part than this is not trusted.
 const FIDELITY: Nanos = 100;
+const QUICK_SIZE_MAX: usize = 100_000;
 const LIMITS: usize = 3;
 /// Less of a difference is the replay's rounding.
 const NOTICEABLE: Nanos = 20 * MILLISECOND;
@@ -58,6 +59,12 @@ pub struct Predictor<'a> {
     pub path: CriticalPath,
     /// With the end that it has when nothing is changed.
     replay: Result<(Script, Nanos), Bound>,
+}
+
+/// Whether a trace is small enough for a report or a chart to wait for predictions.
+pub fn is_quick(timeline: &Timeline) -> bool {
+    let waits: usize = timeline.threads.all.iter().map(|thread| thread.waits.len()).sum();
+    waits.max(timeline.spans.len()) <= QUICK_SIZE_MAX
 }
 
 /// Without reserved memory, the last that is known of an orderly shutdown is its final save.

@@ -1,8 +1,14 @@
 //! Charts. A timeline is laid out once, for both the page and the SVG.
 
+mod bar;
+pub mod comparison;
+mod facts;
+mod flame;
+mod groups;
 pub mod html;
-mod layout;
+mod load;
+mod page;
 mod style;
 pub mod svg;
 
-pub use layout::Page;
+pub use page::Page;

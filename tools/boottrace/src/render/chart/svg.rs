@@ -1,7 +1,9 @@
 //! The chart as one still picture, with no script.
 
-use super::layout::{Bar, Page, View};
-use super::style::{TONES, markup, palette};
+use super::bar::Bar;
+use super::load::Graph;
+use super::page::{Page, View};
+use super::style::{TONES, Tone, markup, palette};
 use crate::render::text::duration;
 use std::fmt::Write as _;
 use std::io::{self, Write};
@@ -10,6 +12,7 @@ const WIDTH: f64 = 1200.0;
 const GUTTER: f64 = 210.0;
 const MARGIN: f64 = 16.0;
 const ROW: f64 = 17.0;
+const GRAPH: f64 = 28.0;
 const CHARACTER: f64 = 6.7;
 /// A picture cannot be zoomed, so it leaves out what could not be seen.
 const BAR_WIDTH_MIN: f64 = 0.5;
@@ -84,7 +87,8 @@ impl Picture<'_> {
         self.y += 28.0;
         self.line(&self.page.subtitle)?;
         view.findings.iter().try_for_each(|finding| self.line(&format!("{:>10}  {}", finding.time, finding.text)))?;
-        view.notes.iter().try_for_each(|note| self.line(note))?;
+        view.changes.iter().try_for_each(|change| self.line(&format!("To gain {}, {}", change.time, change.text)))?;
+        view.notes.iter().chain(&view.merged).try_for_each(|note| self.line(note))?;
         self.y += 6.0;
         let mut x = MARGIN;
         for (_, name, meaning, ..) in TONES {
@@ -108,7 +112,7 @@ impl Picture<'_> {
             self.label(place(view, view.start + tick), &format!("|{}", duration((tick * 1e6) as u64)), 100.0)?;
         }
         self.y += ROW;
-        self.group(view, "Critical path", &view.flame, usize::MAX)?;
+        view.graphs.iter().try_for_each(|graph| self.graph(view, graph))?;
         view.groups
             .iter()
             .take(GROUPS_MAX)
@@ -118,9 +122,25 @@ impl Picture<'_> {
         Ok(())
     }
 
+    fn graph(&mut self, view: &View, graph: &Graph) -> std::fmt::Result {
+        self.label(MARGIN, &graph.title, GUTTER - MARGIN - 6.0)?;
+        let (bottom, [(lower_tone, lower), (upper_tone, upper)]) = (self.y + GRAPH, &graph.layers);
+        let both = lower.iter().zip(upper).map(|(lower, upper)| lower.saturating_add(*upper).min(100)).collect();
+        for (tone, values) in [(upper_tone, &both), (lower_tone, lower)] {
+            write!(self.body, "<path class=\"{}\" d=\"M{:.1} {bottom}", class(*tone), place(view, graph.start))?;
+            for (index, &value) in (1..).zip(values) {
+                let right = place(view, graph.start + f64::from(index) * graph.interval);
+                write!(self.body, "V{:.1}H{right:.1}", bottom - f64::from(value) * GRAPH / 100.0)?;
+            }
+            writeln!(self.body, "V{bottom}Z\"><title>{}</title></path>", markup(&graph.meaning))?;
+        }
+        self.y = bottom + 3.0;
+        Ok(())
+    }
+
     fn group(&mut self, view: &View, title: &str, rows: &[Vec<Bar>], rows_max: usize) -> std::fmt::Result {
-        let extent = |bar: &Bar| (place(view, bar.0), place(view, bar.0 + bar.1) - place(view, bar.0));
-        let is_visible = |bar: &&Bar| extent(bar).1 >= BAR_WIDTH_MIN || bar.1 == 0.0;
+        let extent = |bar: &Bar| (place(view, bar.start), place(view, bar.end()) - place(view, bar.start));
+        let is_visible = |bar: &&Bar| extent(bar).1 >= BAR_WIDTH_MIN || bar.length == 0.0;
         for (index, row) in rows.iter().filter(|row| row.iter().any(|bar| is_visible(&bar))).take(rows_max).enumerate()
         {
             if index == 0 {
@@ -135,17 +155,21 @@ impl Picture<'_> {
             }
             let mut drawn_to = 0.0;
             for bar in row.iter().filter(is_visible) {
-                let ((x, width), name) = (extent(bar), &self.page.texts[bar.3]);
+                let ((x, width), name) = (extent(bar), &self.page.texts.all[bar.name]);
                 if x + width < drawn_to {
                     continue;
                 }
                 drawn_to = x + width + BAR_WIDTH_MIN;
-                let class = TONES.iter().find(|tone| tone.0 == bar.2).map_or("other", |tone| tone.1);
-                let tip = markup(&format!("{name}: {} {}", duration((bar.1 * 1e6) as u64), self.page.texts[bar.4]));
+                let class = class(bar.tone);
+                let tip = markup(&format!(
+                    "{name}: {} {}",
+                    duration((bar.length * 1e6) as u64),
+                    self.page.texts.all[bar.details]
+                ));
                 write!(
                     self.body,
                     "<rect class=\"{class}{}\" x=\"{x:.1}\" y=\"{}\"",
-                    if bar.5 { " unfinished" } else { "" },
+                    if bar.is_unfinished { " unfinished" } else { "" },
                     self.y
                 )?;
                 writeln!(
@@ -162,6 +186,10 @@ impl Picture<'_> {
         }
         Ok(())
     }
+}
+
+fn class(tone: Tone) -> &'static str {
+    TONES.iter().find(|own| own.0 == tone).map_or("other", |own| own.1)
 }
 
 fn place(view: &View, time: f64) -> f64 {
