@@ -223,3 +223,15 @@ fn the_load_and_each_units_cpu_time_are_in_the_report_and_in_each_export() {
     let perfetto = output("export --format perfetto").out;
     assert!(["CPUs in user space", "sda busy, %", "\"cpu_ms\":700"].iter().all(|part| perfetto.contains(part)));
 }
+
+#[test]
+fn a_thread_that_went_on_to_a_later_stage_is_not_still_in_its_wait() {
+    let path = |stage: u64| {
+        let mut boot = Boot::new();
+        boot.end_boot(200).shut_down(1000).wait(1, [1010, 1020, 1020], "timer");
+        boot.at(1100, 1, "asleep on=mutex site=arming uninterruptible=1").at(stage, 1, "stage text=reboot");
+        boot.span(1, [1300, 5000], "device driver=d device=a unfinished=1").at(5000, 0, "stall age_ns=1");
+        common::run("critical-path --shutdown -", boot.text()).out
+    };
+    assert!(path(1050).contains("arming") && !path(1200).contains("arming"), "{}{}", path(1050), path(1200));
+}

@@ -90,7 +90,15 @@ pub struct Sleepers(FxHashMap<ThreadId, Vec<Asleep>>);
 impl Sleepers {
     pub(super) fn read(trace: &Trace, threads: &mut Threads) -> Self {
         let mut all = Self::default();
+        let stages: FxHashMap<_, _> = trace.of_kind(EventKind::Stage).map(|stage| (stage.tid, stage.time)).collect();
         for event in trace.of_kind(EventKind::Asleep) {
+            // A wait that ended before the hooks were armed has no record, and would seem to last for ever.
+            let went_on = stages.get(&event.tid).is_some_and(|&stage| stage > event.time);
+            let has_no_end =
+                |thread| threads[thread].waits.last().is_none_or(|wait| wait.end <= event.time + SAME_TIME);
+            if went_on && threads.find(event.tid, event.time).is_some_and(has_no_end) {
+                continue;
+            }
             if let Record::Asleep(asleep) = event.record() {
                 let (object, site) = (threads.name(&asleep.object), threads.name(&asleep.site));
                 let (on, uninterruptible) = (On::named(&asleep.on, &site), asleep.uninterruptible);
