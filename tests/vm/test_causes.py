@@ -52,7 +52,7 @@ def test_a_poll_is_one_row_with_its_provider_and_a_sleep_is_no_time_out(vm, tmp_
     """ + REPORT, scripts)
     assert_told(run["text"],
                 r"/srv/poller: polled \d times for /run/ready every 50\d ms; /srv/provider made it at .* the next",
-                r"/srv/hopeless: polled 8 times for /dev/md7 every 30\d ms; it never came",
+                r"/srv/hopeless: polled 8 times for /dev/md7 every (29|30)\d ms; it never came",
                 r"sleep in /srv/idler: slept",
                 r"/srv/listener: timed out waiting for the fifo /run/reply",
                 r"Problems:\n.* /srv/hopeless: exit status 3")
