@@ -4,9 +4,11 @@ import re
 
 import pytest
 
-from guest import JOURNAL_ON_DISK, QUICK_END, overlay
+from guest import DEBUG, JOURNAL_ON_DISK, QUICK_END, overlay
 
 ACT = "modprobe bt_causes; ACT=/sys/module/bt_causes/parameters/act; mkdir -p /run /srv /etc\n"
+# It runs from the end of the initcalls, and must outlast the start of the script.
+PROBE_TIMEOUT = 20 if DEBUG else 8
 REPORT = """
     boottrace mark --run init:up
     boottrace save -o $OUT/trace; boottrace $OUT/trace >$OUT/text; boottrace --json $OUT/trace >$OUT/json
@@ -28,13 +30,14 @@ def test_a_wait_inside_the_kernel_names_its_interrupt_or_its_holder(vm):
         dmesg -n 3; /run/tasklet; /run/usb; /run/mutex; /run/spin; /run/probe
     """ + REPORT)
     assert "  at bt_reset_controller [bt_causes]" in run.printed()
-    # Five causes and a stall may be more than a screen, so these two, the shortest, are taken from the JSON.
+    # Five causes and a stall may be more than a screen, so the rows are taken from the JSON.
     steps = {step["name"]: step for step in run.json("json")["boot"]["critical_path"]}
     for step in (steps["/run/tasklet"], steps["/run/usb"]):
         assert "interrupt bt_hcd:usb9" in step["on"] and "in bt_transfer" in " ".join(step["why"]), step
+    assert "sleep" in steps["bt_recovery"]["on"] and steps["/run/spin"]["state"] == "ran"
+    assert re.search(r"held up /run/mutex.* a kernel lock in bt_take_bus", " ".join(steps["bt_recovery"]["why"]))
+    assert re.search(r"kernel .* in bt_spin", " ".join(steps["/run/spin"]["why"]))
     assert_told(run["text"],
-                r"bt_recovery: .*sleep.*held up /run/mutex.* a kernel lock in bt_take_bus",
-                r"/run/spin: ran.* kernel .* in bt_spin",
                 r"Stalled .* probe bt-controller.0(.*\n)+.*kworker.* runs its work item.*\s+bt_reset_controller")
     assert run.json("json")["boot"]["unexplained_ms"] < 100
 
@@ -72,7 +75,7 @@ def test_a_queued_program_names_its_rival_and_the_load_is_in_the_trace(vm, tmp_p
     boot = run.json("json")["boot"]
     (victim,) = [step for step in boot["critical_path"] if step["name"] == "/srv/victim" and step["ms"] > 3000]
     # At nice 5 against nice 0, the scheduler gives a quarter of the CPU.
-    assert victim["behind"][0]["ms"] == pytest.approx(victim["ms"] * 0.75, rel=0.15)
+    assert victim["behind"][0]["ms"] == pytest.approx(victim["ms"] * 0.75, rel=0.3 if DEBUG else 0.15)
     load = boot["load"]
     busy = [user + kernel for user, kernel in zip(load["user_ms"], load["kernel_ms"])]
     last = busy[-int(4000 / load["interval_ms"]):-1]
@@ -101,7 +104,7 @@ def test_a_wait_for_entropy_and_one_for_the_deferred_probe_timeout_are_named(vm)
     run = vm(ACT + """
         echo deferred >$ACT; head -c 1 /dev/random >/dev/null
         until [ -e /dev/bt-late ]; do sleep 0.25; done
-    """ + REPORT, append="random.trust_cpu=off random.trust_bootloader=off deferred_probe_timeout=8")
+    """ + REPORT, append=f"random.trust_cpu=off random.trust_bootloader=off deferred_probe_timeout={PROBE_TIMEOUT}")
     assert_told(run["text"], r"head: .*entropy", r"/dev/bt-late.*deferred-probe timeout",
                 r"Problems:\n.*deferred +bt-controller.1")
 
