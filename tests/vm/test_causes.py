@@ -68,7 +68,7 @@ def test_a_queued_program_names_its_rival_and_the_load_is_in_the_trace(vm, tmp_p
     # The hog began before the module, and never exits.
     run = vm("""
         mkdir -p /run; /srv/hog >/dev/null 2>&1 & hog=$!
-        modprobe boottrace; (sleep 6; : >/run/enough) &
+        modprobe boottrace; ( (sleep 6; : >/run/enough) & )
         /srv/victim
     """ + REPORT + "kill $hog", scripts, "--no-load")
     assert_told(run["text"], r"/srv/victim: ran .* queued .* behind hog")
