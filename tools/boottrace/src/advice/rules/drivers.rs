@@ -33,7 +33,8 @@ pub const MISSING_FIRMWARE: Rule = Rule {
             action: "install",
             evidence: format!("{} for it failed, after {}.", counted(spans.len(), "request"), duration(length)),
             how: "Put the file below /lib/firmware, and in the initramfs if its driver loads there. If it is not \
-                needed, add `sysctl.kernel.firmware_config.ignore_sysfs_fallback=1` to the kernel's command line."
+                needed and its driver is a module, add `sysctl.kernel.firmware_config.ignore_sysfs_fallback=1` to the \
+                kernel's command line."
                 .to_owned(),
             gives_up: "With that parameter, no program can supply firmware that the kernel does not find.".to_owned(),
         };

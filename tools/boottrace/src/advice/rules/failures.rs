@@ -92,7 +92,7 @@ pub const RESTART_LOOP: Rule = Rule {
 
 pub const IGNORED_SIGNAL: Rule = Rule {
     id: "ignored-sigterm",
-    source: "systemd.kill(5), KillSignal= and SendSIGHUP=",
+    source: "systemd.kill(5), KillSignal=",
     is_partial: false,
     find: |predictor| {
         let changes = &predictor.changes;
